@@ -43,8 +43,19 @@ RUNS: dict[str, dict[str, Any]] = {
     "so-stac-large-long": {"corpus": "stac", "model": LARGE, "max_steps": 4_000, "learning_rate": 2e-5}
     | {"freeze_embeddings": True, "markers_only": True, "watch_every": 400, "checkpoint_minutes": 20},
 }
+DEFAULT_RUN = "so-stac-large-long"
 SELECTORS = ("global", "local", "semi_10", "semi_30", "semi_50", "oracle")
 _IN_PAPER = {"stac": "BART + SO-STAC", "dailydialog": "BART + SO-DD"}
+
+
+def train(name: str, data: Path) -> dict[str, Any]:
+    """Start the run in `CACHE / name`, resume it, or find it finished. Returns its settings and its scores on dev."""
+    options = dict(RUNS[name])
+    if "learning_rate" not in options:
+        best = max(PILOTS, key=lambda pilot: result(pilot, data)["epochs"][-1]["kendall_tau"])
+        options["learning_rate"] = PILOTS[best]["learning_rate"]
+    summary = jaxdisc.finetune(data / options.pop("corpus"), out=CACHE / name, **options)
+    return {"settings": summary.settings, "epochs": summary.epochs}
 
 
 def result(name: str, data: Path) -> dict[str, Any]:
@@ -52,20 +63,16 @@ def result(name: str, data: Path) -> dict[str, Any]:
     if path.exists():
         return json.loads(path.read_text())
 
-    options = dict(RUNS[name])
+    model = RUNS[name]["model"]
     found: dict[str, Any] = {}
-    if "corpus" in options:
-        if "learning_rate" not in options:
-            best = max(PILOTS, key=lambda pilot: result(pilot, data)["epochs"][-1]["kendall_tau"])
-            options["learning_rate"] = PILOTS[best]["learning_rate"]
-        summary = jaxdisc.finetune(data / options.pop("corpus"), out=CACHE / name, **options)
-        found = {"settings": summary.settings, "epochs": summary.epochs}
-        options["model"] = CACHE / name
+    if "corpus" in RUNS[name]:
+        found = train(name, data)
+        model = CACHE / name
 
     RESULTS.mkdir(exist_ok=True)
     if name not in PILOTS:
         corpus = [data / "stac" / f"{split}.json" for split in ("dev", "test")]
-        store = jaxdisc.build(corpus, out=CACHE / f"{name}.zarr", model=options["model"])
+        store = jaxdisc.build(corpus, out=CACHE / f"{name}.zarr", model=model)
         found |= _score(store, name)
         if "corpus" in RUNS[name]:
             pair = [stores.store_of(data, "stac", RUNS[name]["model"], "dev", "test"), store]
