@@ -13,7 +13,7 @@ def add_commands(command: AddCommand) -> None:
         "finetune",
         "teach BART or LED to put shuffled dialogues back in order; needs no links",
         _finetune,
-        "stac/ --model facebook/bart-base --out so-stac --max-steps 1400 --learning-rate 1e-4",
+        "stac/ --model facebook/bart-base --out so-stac --watch-every 400",
     )
     add = parser.add_argument
     add("corpus", nargs="+", metavar="CORPUS", help="[SPLIT=]PATH; trains on train, or on a single file")
@@ -36,6 +36,7 @@ def add_commands(command: AddCommand) -> None:
     add("--remat", action="store_true", help="compute activations again instead of keeping them")
     add("--checkpoint-minutes", type=float, metavar="X", help="between checkpoints (default: 10)")
     add("--watch-every", type=int, metavar="N", help="score the heads every N steps, on dev's and train's links")
+    add("--pause-at", type=int, metavar="N", help="stop after step N, with its model in DIR/step-N; the run can go on")
 
 
 def _finetune(out: str, **options: Any) -> None:

@@ -104,6 +104,38 @@ def test_a_killed_run_resumes_to_the_same_weights(clean, start, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_paused_run_gives_its_model_so_far_and_goes_on_to_the_same_weights(cli, clean, corpus, small, tmp_path):
+    out = tmp_path / "run"
+    command = ["finetune", corpus, "--model", small, "--out", out, *FLAGS]
+    assert "paused at step 5 of 32" in cli(*command, "--pause-at", 5)[0]
+    assert not (out / "config.json").exists()
+    assert json.loads((out / "finetune.json").read_text())["step"] == 5
+
+    paused = json.loads(cli(*command, "--pause-at", 11, "--watch-every", 8, "--json")[0])
+    assert (paused["out"], paused["paused_at"]) == (str(out / "step-11"), 11)
+    assert [point["step"] for point in paused["curve"]] == [8, 11]
+    assert "steps taken" in (out / "step-11/README.md").read_text()
+    store = jaxdisc.build(SAMPLE[:3], out=tmp_path / "store", model=paused["out"], progress=False)
+    assert jaxdisc.select(store)["oracle"].f1 == paused["epochs"][-1]["f1"]
+
+    # As if it had been killed before the model was whole: the checkpoint gives the same one again.
+    model = files_of(out / "step-11")
+    (out / "step-11/config.json").unlink()
+    cli(*command, "--pause-at", 11)
+    assert files_of(out / "step-11") == model
+
+    assert json.loads(cli(*command, "--pause-at", 99, "--json")[0])["paused_at"] is None
+    assert (out / "model.safetensors").read_bytes() == (clean[0] / "model.safetensors").read_bytes()
+    assert [x for x in metrics(out) if "loss" in x] == [x for x in metrics(clean[0]) if "loss" in x]
+
+    before = files_of(out)
+    assert json.loads(cli(*command, "--pause-at", 11, "--json")[0]) == paused
+    assert "kept no model of step 7" in cli(*command, "--pause-at", 7, code=2)[1]
+    assert "too small for pause" in cli(*command, "--pause-at", 0, code=2)[1]
+    assert files_of(out) == before
+
+
+@pytest.mark.slow
 def test_several_devices_give_one_devices_result(clean, start, tmp_path):
     finish(start(tmp_path, JAX_NUM_CPU_DEVICES="2"))
     for ours, theirs in zip(metrics(tmp_path), metrics(clean[0]), strict=True):

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +50,7 @@ def finetune(
     remat: bool = False,
     checkpoint_minutes: float = 10,
     watch_every: int | None = None,
+    pause_at: int | None = None,
     input_format: str | InputFormat | None = None,
     progress: bool = True,
 ) -> Summary:
@@ -73,6 +75,7 @@ def finetune(
         remat: Compute each layer's activations again instead of keeping them.
         checkpoint_minutes: Time between checkpoints.
         watch_every: Steps between two scorings of the heads, on the links of dev and of a sample of train.
+        pause_at: Return after this step, with its model in `out/step-N`. A call with a later step, or none, goes on.
         input_format: How to read `corpus`, as for `read_corpus`.
         progress: Show a progress bar, and each epoch's scores.
 
@@ -85,6 +88,7 @@ def finetune(
         epochs, shuffles, max_steps, learning_rate, batch_size, seed, precision, freeze_embeddings, markers_only
     )
     check_at_least(1, watch_every=1 if watch_every is None else watch_every)
+    check_at_least(1, pause_at=1 if pause_at is None else pause_at)
     check_at_least(1, micro_batch_tokens=1 if micro_batch_tokens is None else micro_batch_tokens)
     sources = sources_of(corpus)
     train, dev = read_splits(sources, input_format)
@@ -118,10 +122,27 @@ def finetune(
         "steps": steps,
         **_describe_data(sources, training, validation),
     }
+    last_step = min(pause_at or steps, steps)
+    paused_at = last_step if last_step < steps else None
+
+    def summary() -> Summary:
+        return Summary(
+            out=str(folder.model_path(last_step) if paused_at else out),
+            settings=settings,
+            epochs=folder.epochs(last_step),
+            curve=folder.curve(last_step),
+            paused_at=paused_at,
+        )
+
     with alone_in(folder.path), memory_errors_explained():
         folder.begin(settings)
-        if folder.finished:
-            return Summary(out=str(out), settings=settings, epochs=folder.epochs(), curve=folder.curve())
+        if folder.has_model(last_step):
+            return summary()
+        if last_step < folder.step:
+            raise InputError(
+                f"{folder.path} holds a run at step {folder.step}, which kept no model of step {last_step}. It was "
+                "left as it is. Choose a later --pause-at or none, or a new --out path."
+            )
 
         trainer = Trainer(
             network,
@@ -135,23 +156,26 @@ def finetune(
             trainer.restore(folder.restore)
         _train(
             trainer,
-            batches(task, training, recipe, folder.step),
+            islice(batches(task, training, recipe, folder.step), last_step - folder.step),
             folder,
             lambda: validate(trainer.network, ordering_model, task, validation, recipe, folder.scratch),
             lambda: best_heads(trainer.network, ordering_model, watched_splits, precision, folder.scratch),
-            watched_steps={*range(0, steps, watch_every), steps} if watch_every else set(),
+            watched_steps={*range(0, steps, watch_every), last_step} if watch_every else set(),
+            pause_at=paused_at,
             rates=[learning_rate * share for share in learning_rates(1.0, steps).tolist()],
             steps_an_epoch=recipe.steps_an_epoch(len(training)),
             checkpoint_seconds=60 * checkpoint_minutes,
             progress=progress,
         )
 
-        summary = Summary(out=str(out), settings=settings, epochs=folder.epochs(), curve=folder.curve())
-        with written_whole(folder.path / "README.md", follow_links=False) as file:
-            file.write(summary.card().encode())
-        ordering_model.save(trainer.network, folder.path)
-        folder.finish(steps)
-    return summary
+        model_path = folder.model_path(last_step)
+        model_path.mkdir(exist_ok=True)
+        with written_whole(model_path / "README.md", follow_links=False) as file:
+            file.write(summary().card().encode())
+        ordering_model.save(trainer.network, model_path)
+        if not paused_at:
+            folder.finish(steps)
+        return summary()
 
 
 def _train(
@@ -162,6 +186,7 @@ def _train(
     score_heads: Callable[[], dict[str, Any]],
     *,
     watched_steps: set[int],
+    pause_at: int | None,
     rates: Sequence[float],
     steps_an_epoch: int,
     checkpoint_seconds: float,
@@ -183,23 +208,30 @@ def _train(
         if not folder.step and watched_steps:
             record({"step": 0, "heads": score_heads()}, curve_cells)
         for step, examples in enumerate(remaining, folder.step + 1):
-            loss = _logged_step(trainer, examples, step, rates[step - 1], folder)
+            taken = _checked_step(trainer, examples, step, rates[step - 1], folder)
+            folder.log(taken)
+            loss = taken["loss"]
             smoothed = loss if math.isnan(smoothed) else 0.95 * smoothed + 0.05 * loss
             bar.set_postfix(loss=f"{smoothed:.3f}", refresh=False)
             bar.update()
 
-            if step % steps_an_epoch == 0 or step == steps:
+            if step % steps_an_epoch == 0 or step in (steps, pause_at):
                 record({"epoch": math.ceil(step / steps_an_epoch), "step": step, **validate()}, epoch_cells)
             if step in watched_steps:  # before the checkpoint, so that a resumed run keeps the point
                 record({"step": step, "heads": score_heads()}, curve_cells)
 
-            if step < steps and time.monotonic() - saved_at >= checkpoint_seconds:
+            if step == pause_at:
+                folder.save(step, trainer.state)
+                _checked_step(trainer, examples, step + 1, 0.0, folder)  # tries the saved weights, and moves none
+            elif step < steps and time.monotonic() - saved_at >= checkpoint_seconds:
                 folder.save(step, trainer.state)
                 saved_at = time.monotonic()
 
 
-def _logged_step(trainer: Trainer, examples: list[Example], step: int, rate: float, folder: RunFolder) -> float:
-    """Take one step, log it, and return its loss. A run that diverges stops here, with its last good checkpoint."""
+def _checked_step(
+    trainer: Trainer, examples: list[Example], step: int, rate: float, folder: RunFolder
+) -> dict[str, Any]:
+    """Take one step, and return its line of the log. A run that diverges stops here, with its last good checkpoint."""
     start = time.perf_counter()
     loss, norm = map(float, trainer.step(examples, rate))
     seconds = time.perf_counter() - start
@@ -212,19 +244,16 @@ def _logged_step(trainer: Trainer, examples: list[Example], step: int, rate: flo
         )
 
     folder.confirm()
-    folder.log(
-        {
-            "step": step,
-            "loss": loss,
-            "gradient_norm": norm,
-            "learning_rate": rate,
-            "dialogues": [example.dialogue for example in examples],
-            "micro_batches": trainer.shapes,
-            "seconds": round(seconds, 4),
-            "time": round(time.time(), 3),
-        }
-    )
-    return loss
+    return {
+        "step": step,
+        "loss": loss,
+        "gradient_norm": norm,
+        "learning_rate": rate,
+        "dialogues": [example.dialogue for example in examples],
+        "micro_batches": trainer.shapes,
+        "seconds": round(seconds, 4),
+        "time": round(time.time(), 3),
+    }
 
 
 def _describe_data(sources: list[Source], training: list[Dialogue], validation: list[Dialogue]) -> dict[str, Any]:

@@ -62,15 +62,23 @@ class RunFolder:
         with (self.path / _METRICS).open("a") as file:
             file.write(json.dumps(record) + "\n")
 
-    def epochs(self) -> list[dict[str, Any]]:
-        return self._records_with("epoch")
+    def model_path(self, step: int) -> Path:
+        """The last step's model stands in the run's folder itself, and a pause's in a folder of its own."""
+        return self.path if step == self._run["settings"]["steps"] else self.path / f"step-{step}"
 
-    def curve(self) -> list[dict[str, Any]]:
-        return self._records_with("heads")
+    def has_model(self, step: int) -> bool:
+        path = self.model_path(step)
+        return self.finished if path == self.path else step <= self.step and (path / "config.json").exists()
 
-    def _records_with(self, key: str) -> list[dict[str, Any]]:
+    def epochs(self, last_step: int) -> list[dict[str, Any]]:
+        return self._records_with("epoch", last_step)
+
+    def curve(self, last_step: int) -> list[dict[str, Any]]:
+        return self._records_with("heads", last_step)
+
+    def _records_with(self, key: str, last_step: int) -> list[dict[str, Any]]:
         records = map(json.loads, (self.path / _METRICS).read_text().splitlines())
-        return [record for record in records if key in record]
+        return [record for record in records if key in record and record["step"] <= last_step]
 
     def save(self, step: int, state: dict[str, Any]) -> None:
         """Write a checkpoint. It counts once it is confirmed."""

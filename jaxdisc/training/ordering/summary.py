@@ -19,12 +19,17 @@ class Summary:
     settings: dict[str, Any]
     epochs: list[dict[str, Any]]
     curve: list[dict[str, Any]] = field(default_factory=list)
+    paused_at: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def __repr__(self) -> str:
-        return f"{self._table()}\n\nThe model is in {printable(self.out)}. Give that folder to `jaxdisc build --model`."
+        lines = [f"The model is in {printable(self.out)}. Give that folder to `jaxdisc build --model`."]
+        if self.paused_at:
+            lines.append(f"The run is paused at step {self.paused_at} of {self.settings['steps']}.")
+            lines.append("To go on, give the same command with a later --pause-at, or none.")
+        return "\n".join([self._table(), "", *lines])
 
     def card(self) -> str:
         """The model card, in Markdown."""
@@ -38,6 +43,8 @@ class Summary:
         facts += [["files", ", ".join(s["files"])], ["digest of the dialogues", s["dialogues"]]]
         facts += [[name.replace("_", " "), str(s[name])] for name in recipe]
         facts += [fact for name, fact in _OPTIONS.items() if s.get(name)]
+        if self.paused_at:
+            facts.append(["steps taken", str(self.paused_at)])
         return f"""---
 library_name: transformers
 tags: [sentence-ordering, discourse, jaxdisc]
