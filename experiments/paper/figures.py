@@ -24,9 +24,8 @@ _PREFERRED = (
     "BART + SO-DD",
     "BART + SO-STAC",
     "BART + CNN",
+    "BART + CNN + short SO-STAC",
     "BART-base",
-    "BART-base + short SO-DD",
-    "BART-base + short SO-STAC",
     "SmolLM2-1.7B",
     "RoBERTa",
 )

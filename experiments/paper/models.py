@@ -67,10 +67,6 @@ class ShortRun:
 
 
 Model = Checkpoint | Recipe | ShortRun
-SEEDS = [
-    ShortRun("BART-base + short SO-STAC", "so-stac-base"),
-    *(ShortRun(f"BART-base + short SO-STAC, seed {seed}", f"so-stac-base-seed-{seed}") for seed in (1, 2)),
-]
 MODELS: list[Model] = [
     Checkpoint("BART", _BART),
     Checkpoint("BART + CNN", LARGE),
@@ -84,11 +80,9 @@ MODELS: list[Model] = [
     Recipe("DialogLED + SO-DD", "so-dd-led", _LED, "dailydialog"),
     Recipe("DialogLED + SO-STAC", "so-stac-led", _LED, "stac"),
     # Not in the paper
-    ShortRun("BART + CNN + short SO-STAC", "so-stac-large"),
+    ShortRun("BART + CNN + short SO-STAC", ordering.DEFAULT_RUN),
     Checkpoint("BART + MNLI", "facebook/bart-large-mnli"),
     Checkpoint("BART-base", BASE),
-    ShortRun("BART-base + short SO-DD", "so-dd-base"),
-    *SEEDS,
     Checkpoint("RoBERTa-base", "FacebookAI/roberta-base"),
     Checkpoint("XLM-R-base", "FacebookAI/xlm-roberta-base"),
     Checkpoint("BERT-base", "google-bert/bert-base-uncased"),

@@ -1,8 +1,7 @@
 """The paper's tables, with ours beside the published rows."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from statistics import fmean, pstdev
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 import jaxdisc
 from experiments.paper import published
 from experiments.paper.findings import SIZES, SUBSETS, Findings, Gold
-from experiments.paper.models import MODELS, SEEDS
+from experiments.paper.models import MODELS
 from experiments.paper.table import Table, gain_cell
 
 Models = Mapping[str, Findings]  # those that were run, by name
@@ -25,7 +24,7 @@ def corpus_tables(gold: Gold) -> dict[str, Table]:
 
 
 def model_tables(models: Models) -> dict[str, Table]:
-    tables = {
+    return {
         "selectors": _selectors(models, "all"),
         "selectors_projective": _selectors(models, "projective"),
         "layers": _layers(models),
@@ -37,9 +36,6 @@ def model_tables(models: Models) -> dict[str, Table]:
         "length": _uas(models, "by_length", "the dialogue's number of units"),
         "games": _games(models),
     }
-    if any(model.name in models for model in SEEDS):
-        tables["seeds"] = _seeds(models)
-    return tables
 
 
 def _baselines(gold: Gold) -> Table:
@@ -201,18 +197,6 @@ def _games(models: Models) -> Table:
     )
 
 
-def _seeds(models: Models) -> Table:
-    rows, scores = [], []
-    for seed, model in enumerate(SEEDS):
-        if model.name in models:
-            results = models[model.name].results["head", "all"]
-            scores.append([results[selector].f1 or 0.0 for selector in _SELECTORS])
-            rows.append([str(seed), *map(_number, scores[-1])])
-    if len(scores) > 1:  # one seed has no spread
-        rows.append([f"mean of {len(scores)}", *map(_spread, zip(*scores, strict=True))])
-    return Table(f"F1 of {SEEDS[0].name} by fine-tuning seed.", ["seed", *map(_label, _SELECTORS)], rows)
-
-
 def _any(models: Models) -> Findings:
     """For what is the same in all: the gold links' and LAST's figures."""
     return next(iter(models.values()))
@@ -228,7 +212,3 @@ def _number(value: float | None) -> str:
 
 def _f1(result: jaxdisc.Result) -> str:
     return _number(result.f1) + ("" if result.std is None else f" ± {result.std:.2f}")
-
-
-def _spread(values: Sequence[float]) -> str:
-    return f"{fmean(values):.2f} ± {pstdev(values):.2f}"

@@ -2,9 +2,8 @@
 
 python -m experiments.studies.markers DATA [RUN]
 
-Scores RUN of `experiments.studies.ordering` (so-stac-base by default) on STAC's dev split, with the dialogues in
-their true order: as `build` shows them, and as training does. It runs the model in PyTorch, through
-`build_from_attention`.
+Scores RUN of `experiments.studies.ordering` on STAC's dev split, with the dialogues in their true order: as `build`
+shows them, and as training does. It runs the model in PyTorch, through `build_from_attention`.
 """
 
 from pathlib import Path
@@ -16,7 +15,7 @@ import numpy as np
 import jaxdisc
 from experiments.measuring import command_line, save
 from experiments.stores import READINGS
-from experiments.studies.ordering import CACHE
+from experiments.studies import ordering
 
 MARKER = -1  # stands for a unit's marker until its place in the window is known
 
@@ -46,12 +45,13 @@ def with_markers(folder: Path, corpus: Path, out: Path) -> jaxdisc.Store:
 
 if __name__ == "__main__":
     parser = command_line(__doc__)
-    parser.add_argument("run", nargs="?", default="so-stac-base", metavar="RUN")
+    parser.add_argument("run", nargs="?", default=ordering.DEFAULT_RUN, metavar="RUN", help="default: %(default)s")
     args = parser.parse_args()
+    tuned = ordering.train(args.run, args.data)["out"]
     with TemporaryDirectory() as scratch:
         stores = {
-            "plain": jaxdisc.open_store(CACHE / f"{args.run}.zarr"),
-            "markers": with_markers(CACHE / args.run, args.data / "stac/dev.json", Path(scratch)),
+            "plain": ordering.store_of(args.data, tuned),
+            "markers": with_markers(Path(tuned), args.data / "stac/dev.json", Path(scratch)),
         }
         found = {
             name: jaxdisc.compare(list(stores.values()), "dev", sizes=(), **how).to_dict()["stores"]

@@ -1,11 +1,11 @@
-"""Sentence-ordering runs that fit on two cores, and what later tables need of them.
+"""Sentence ordering on BART-large, as far as two cores allow, and what later tables need of it.
 
 python -m experiments.studies.ordering DATA [RUN ...] [--curve]
 
-DATA holds the folders `stac` and `dailydialog`. A run that is stopped resumes, and one with a result is not repeated.
-Models go to the user's cache. Each run leaves `results/ordering/RUN.json`, with its recipe, its scores on dev
-and every selector's on STAC's test, with its gain over the untuned model, and `RUN.npz`, with its swept tables and its
-chosen heads' trees. Then each run's table is printed: every selector before and after, beside the paper's.
+DATA holds the folder `stac`. A run that is stopped resumes, and one with a result is not repeated. Models go to the
+user's cache. Each run leaves `results/ordering/RUN.json`, with its recipe, its scores on dev, and every selector's on
+STAC's test and train, with its gain over the untuned model, and `RUN.npz`, with its swept tables and its chosen heads'
+trees. Then each run's tables are printed: every selector before and after, beside the paper's.
 
 With --curve nothing is trained: the heads' scores so far are kept in `RUN.curve.json`, which outlives a lost
 checkpoint, and printed. The run itself may go on meanwhile.
@@ -22,63 +22,58 @@ from experiments import measuring, stores
 from experiments.measuring import command_line
 from experiments.paper import published
 from experiments.paper.table import Table, gain_cell
-from experiments.stores import BASE, LARGE, READINGS
+from experiments.stores import LARGE, READINGS
 
 CACHE, RESULTS = stores.CACHE / "ordering", measuring.RESULTS / "ordering"
 
-# Pilots choose the learning rate, by Kendall's tau on dev. They are never scored on test.
-_PILOT = {"corpus": "stac", "model": BASE, "max_steps": 150, "precision": "bfloat16"}
-PILOTS = {f"pilot-{rate:g}": _PILOT | {"learning_rate": rate} for rate in (1e-5, 3e-5, 1e-4)}
-_STAC = {"corpus": "stac", "model": BASE, "epochs": 6, "shuffles": 1}  # 1,422 steps
+UNTUNED = "large"
+DEFAULT_RUN = "so-stac-large"
 RUNS: dict[str, dict[str, Any]] = {
-    **PILOTS,
-    "base": {"model": BASE},
-    "so-stac-base": _STAC,
-    "so-dd-base": {"corpus": "dailydialog", "model": BASE, "shuffles": 1, "max_steps": 900},
-    "so-stac-base-seed-1": _STAC | {"seed": 1},
-    "so-stac-base-seed-2": _STAC | {"seed": 2},
-    "large": {"model": LARGE},
-    "so-stac-large": _STAC | {"model": LARGE},
     # At four times the paper's learning rate, for under a third of its steps.
-    "so-stac-large-long": {"corpus": "stac", "model": LARGE, "max_steps": 4_000, "learning_rate": 2e-5}
-    | {"freeze_embeddings": True, "markers_only": True, "watch_every": 400, "checkpoint_minutes": 20},
+    DEFAULT_RUN: {"max_steps": 4_000, "learning_rate": 2e-5, "freeze_embeddings": True, "markers_only": True}
+    | {"watch_every": 400, "checkpoint_minutes": 20, "pause_at": 1_200},
 }
-DEFAULT_RUN = "so-stac-large-long"
-SELECTORS = ("global", "local", "semi_10", "semi_30", "semi_50", "oracle")
-_IN_PAPER = {"stac": "BART + SO-STAC", "dailydialog": "BART + SO-DD"}
+SELECTORS = ("global", "local", "semi_10", "semi_30", "semi_50", "labelled", "oracle")
+_IN_PAPER = [selector for selector in SELECTORS if selector != "labelled"]
+_COLUMNS = ["by", "selector", "before", "after", "after less before", "after less LAST"]
 
 
 def train(name: str, data: Path) -> dict[str, Any]:
-    """Start the run in `CACHE / name`, resume it, or find it finished. Returns its settings and its scores on dev."""
-    options = dict(RUNS[name])
-    if "learning_rate" not in options:
-        best = max(PILOTS, key=lambda pilot: result(pilot, data)["epochs"][-1]["kendall_tau"])
-        options["learning_rate"] = PILOTS[best]["learning_rate"]
-    summary = jaxdisc.finetune(data / options.pop("corpus"), out=CACHE / name, **options)
-    return {"settings": summary.settings, "epochs": summary.epochs}
+    """Start the run in `CACHE / name`, resume it, or find it done. Returns its summary, whose `out` is the model."""
+    return jaxdisc.finetune(data / "stac", out=CACHE / name, model=LARGE, **RUNS[name]).to_dict()
+
+
+def store_of(data: Path, model: str) -> jaxdisc.Store:
+    return stores.store_of(data, "stac", model, "train", "dev", "test")
 
 
 def result(name: str, data: Path) -> dict[str, Any]:
+    """Of a run, or of `UNTUNED`."""
     path = RESULTS / f"{name}.json"
     if path.exists():
-        return json.loads(path.read_text())
-
-    model = RUNS[name]["model"]
-    found: dict[str, Any] = {}
-    if "corpus" in RUNS[name]:
-        found = train(name, data)
-        model = CACHE / name
+        kept = json.loads(path.read_text())
+        if name == UNTUNED or kept["paused_at"] == RUNS[name].get("pause_at"):
+            return kept
 
     RESULTS.mkdir(exist_ok=True)
-    if name not in PILOTS:
-        corpus = [data / "stac" / f"{split}.json" for split in ("dev", "test")]
-        store = jaxdisc.build(corpus, out=CACHE / f"{name}.zarr", model=model)
-        found |= _score(store, name)
-        if "corpus" in RUNS[name]:
-            pair = [stores.store_of(data, "stac", RUNS[name]["model"], "dev", "test"), store]
-            found["gain"] = {x: jaxdisc.compare(pair, **how).differences[1] for x, how in READINGS.items()}
+    if name == UNTUNED:
+        found = _score(store_of(data, LARGE), name)
+    else:
+        summary = train(name, data)
+        pair = [store_of(data, model) for model in (LARGE, summary["out"])]
+        found = {key: summary[key] for key in ("settings", "paused_at", "epochs")}
+        found |= _score(pair[1], name)
+        found["gain"] = {x: jaxdisc.compare(pair, **how).differences[1] for x, how in READINGS.items()}
+        found["train"] = {x: _on_train(pair, how) for x, how in READINGS.items()}
     path.write_text(json.dumps(found, indent=1) + "\n")
     return found
+
+
+def _on_train(pair: list[jaxdisc.Store], reading: dict[str, Any]) -> dict[str, Any]:
+    """Train has nine times test's links, and the task sees none of them. Heads are chosen on dev, as for test."""
+    comparison = jaxdisc.compare(pair, "train", labelled_split="dev", **reading)
+    before, after = (selection.to_dict()["results"] for selection in comparison.selections)
+    return {"before": before, "after": after, "gain": comparison.differences[1]}
 
 
 def _score(store: jaxdisc.Store, name: str) -> dict[str, Any]:
@@ -123,34 +118,41 @@ def kept_curve(run: str) -> list[dict[str, Any]]:
     return curve
 
 
-def curve_table(run: str, curve: list[dict[str, Any]]) -> Table:
+def curve_table(curve: list[dict[str, Any]]) -> Table:
     splits = curve[0]["heads"]
     columns = [(split, reading) for split in splits for reading in READINGS]
     rows = [[str(point["step"]), *(f"{point['heads'][x][y]['f1']:.2f}" for x, y in columns)] for point in curve]
     last = " and ".join(f"{found['last_f1']:.2f} on {found['links']:,} links of {x}" for x, found in splits.items())
     return Table(
-        f"`{run}`: the best head's F1, where LAST has {last}.",
+        f"The best head's F1, where LAST has {last}.",
         ["step", *(f"{split} by {reading}" for split, reading in columns)],
         rows,
     )
 
 
 def before_and_after(run: str, data: Path) -> Table:
-    before = result("base" if RUNS[run]["model"] == BASE else "large", data)
-    after = result(run, data)
-    theirs = [published.SELECTORS["all"][name] for name in ("BART", _IN_PAPER[RUNS[run]["corpus"]])]
+    before, after = result(UNTUNED, data), result(run, data)
+    theirs = [published.SELECTORS["all"][name] for name in ("BART", "BART + SO-STAC")]
+    paper = {x: f"{old.split()[0]} → {new.split()[0]}" for x, old, new in zip(_IN_PAPER, *theirs, strict=True)}
     rows = []
     for reading in READINGS:
-        for selector, *pair in zip(SELECTORS, *theirs, strict=True):
-            old, new = (side[reading]["results"][selector] for side in (before, after))
-            ours = [f"{old['f1']:.2f}", f"{new['f1']:.2f}", _gain(after["gain"][reading][selector]), _gain(new)]
-            paper = " → ".join(figure.partition(" ")[0] for figure in pair) if reading == "mean" else ""
-            rows.append([reading, selector.replace("_", " "), *ours, paper])
-    return Table(
-        f"`{run}`: F1 on STAC's test split, where LAST has {after['mean']['results']['last']['f1']:.2f}.",
-        ["by", "selector", "before", "after", "after less before", "after less LAST", "the paper"],
-        rows,
-    )
+        sides = before[reading]["results"], after[reading]["results"], after["gain"][reading]
+        for selector in SELECTORS:
+            rows.append([reading, *_cells(selector, *sides), paper.get(selector, "") if reading == "mean" else ""])
+    last = after["mean"]["results"]["last"]["f1"]
+    return Table(f"F1 on STAC's test split, where LAST has {last:.2f}.", [*_COLUMNS, "the paper"], rows)
+
+
+def on_train(run: str, data: Path) -> Table:
+    found = result(run, data)["train"]
+    rows = [[reading, *_cells(selector, **found[reading])] for reading in READINGS for selector in SELECTORS]
+    last = found["mean"]["after"]["last"]["f1"]
+    return Table(f"F1 on STAC's train split, where LAST has {last:.2f}.", _COLUMNS, rows)
+
+
+def _cells(selector: str, before: dict[str, Any], after: dict[str, Any], gain: dict[str, Any]) -> list[str]:
+    scores = [f"{side[selector]['f1']:.2f}" for side in (before, after)]
+    return [selector.replace("_", " "), *scores, _gain(gain[selector]), _gain(after[selector])]
 
 
 def _gain(found: dict[str, Any]) -> str:
@@ -166,10 +168,9 @@ if __name__ == "__main__":
         parser.error(f"no run {', '.join(unknown)}")
     for run in args.runs or RUNS:
         if not args.curve:
-            result(run, args.data)
-            if run.startswith("so-"):
-                print(before_and_after(run, args.data).markdown())
+            print(before_and_after(run, args.data).markdown())
+            print(on_train(run, args.data).markdown())
         if points := kept_curve(run):
-            print(curve_table(run, points).markdown())
+            print(curve_table(points).markdown())
         elif args.curve:
             print(f"`{run}` has no curve yet.")

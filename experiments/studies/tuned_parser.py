@@ -16,7 +16,7 @@ from scipy.stats import bootstrap
 import jaxdisc
 from experiments.measuring import command_line, save
 from experiments.paper.table import Table, gain_cell
-from experiments.stores import store_of
+from experiments.stores import LARGE
 from experiments.studies import ordering
 
 LABELLED = ("train", "dev")
@@ -78,9 +78,8 @@ if __name__ == "__main__":
     parser.add_argument("run", nargs="?", default=ordering.DEFAULT_RUN, metavar="RUN", help="default: %(default)s")
     args = parser.parse_args()
 
-    ordering.train(args.run, args.data)
-    models = ordering.RUNS[args.run]["model"], str(ordering.CACHE / args.run)
-    stores = [store_of(args.data, "stac", model, *LABELLED, "test") for model in models]
+    tuned = ordering.train(args.run, args.data)["out"]
+    stores = [ordering.store_of(args.data, model) for model in (LARGE, tuned)]
     points = []
     for split in LABELLED:
         for size in SIZES:

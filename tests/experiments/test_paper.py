@@ -12,7 +12,7 @@ from experiments import stores
 from experiments.paper import __main__ as command
 from experiments.paper import tables
 from experiments.paper.findings import Findings, Gold
-from experiments.paper.models import SEEDS, Checkpoint, Recipe, findings_or_none
+from experiments.paper.models import Checkpoint, Recipe, ShortRun, findings_or_none
 from experiments.paper.table import Table
 from experiments.studies import ordering
 from tests.support.builders import random_dialogues, write_corpus, write_store
@@ -21,11 +21,12 @@ SPLITS = {
     split: [replace(d, id=f"{'ab'[number % 2]}_{number}") for number, d in enumerate(random_dialogues(7, count, split))]
     for split, count in (("dev", 70), ("test", 30))
 }
+SAVED = ShortRun("BART + CNN + short SO-STAC", "saved")
 
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory):
-    """Its folder, and three stores: one in the cache, and two that are left only as seeds' saved arrays."""
+    """Its folder, and two stores: one in the cache, and one that is left only as a run's saved arrays."""
     folder = tmp_path_factory.mktemp("paper")
     for name in ("data/stac", "runs", "empty", "docs/figures"):
         (folder / name).mkdir(parents=True)
@@ -34,11 +35,10 @@ def world(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(stores, "CACHE", folder)
         patch.setattr(ordering, "RESULTS", folder / "runs")
-        paths = [stores.store_path("stac", "built"), folder / "0", folder / "1"]
+        paths = [stores.store_path("stac", "built"), folder / "saved"]
         made = [write_store(p, SPLITS["dev"] + SPLITS["test"], seed, part=100) for seed, p in enumerate(paths)]
-        for store, run in zip(made[1:], SEEDS, strict=False):
-            ordering._score(store, run.key)
-        models = [Checkpoint("BART", str(folder / "empty")), Checkpoint("BART + CNN", "built"), *SEEDS]
+        ordering._score(made[1], SAVED.key)
+        models = [Checkpoint("BART", str(folder / "empty")), Checkpoint("BART + CNN", "built"), SAVED]
         models.append(Recipe("BART + SO-STAC", "so-stac", "built", "stac"))
         patch.setattr(command, "MODELS", models)
         patch.setattr(tables, "MODELS", models)
@@ -76,13 +76,13 @@ def test_tables_hold_what_select_gives(world, table, options, ending):
 def test_a_saved_run_is_analysed_as_its_store_is(world, caplog):
     folder, made = world
     gold = Gold.read(folder / "data")
-    saved, stored = SEEDS[0].findings(gold, finetune=False), Findings.of_store(made[1], gold)
+    saved, stored = SAVED.findings(gold, finetune=False), Findings.of_store(made[1], gold)
     assert saved.analyses == stored.analyses and saved.trees == stored.trees
     projective = jaxdisc.select(made[1], subset="projective")["oracle"].f1
     assert saved.analyses["projective"].overall["f1"] == pytest.approx(projective)
     other = replace(gold, splits=gold.splits | {"test": gold.splits["test"][::-1]})
-    assert findings_or_none(SEEDS[0], other, finetune=False) is None
-    assert "so-stac-base.npz is of other dialogues" in caplog.text
+    assert findings_or_none(SAVED, other, finetune=False) is None
+    assert "saved.npz is of other dialogues" in caplog.text
 
 
 @pytest.mark.slow
@@ -98,19 +98,6 @@ def test_what_cannot_be_run_has_a_warning_and_only_the_published_row(world, capl
     for model in (command.MODELS[0], command.MODELS[-1]):
         assert findings_or_none(model, gold, finetune=False) is None
     assert "has no config.json" in caplog.text and "It needs --finetune so-stac." in caplog.text
-
-
-@pytest.mark.slow
-def test_the_spread_is_over_the_seeds_that_were_run(world):
-    folder, made = world
-    a, b = (jaxdisc.select(store)["oracle"].f1 for store in made[1:])
-    *seeds, mean = rows(folder, "seeds")
-    assert (mean["seed"], mean["oracle"], mean["oracle std"]) == (
-        "mean of 2",
-        f"{(a + b) / 2:.2f}",
-        f"{abs(a - b) / 2:.2f}",
-    )
-    assert [row["seed"] for row in seeds] == ["0", "1"]
 
 
 @pytest.mark.slow
