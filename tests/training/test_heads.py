@@ -117,8 +117,7 @@ def test_the_study_keeps_a_curve_whose_run_is_lost_or_starts_again(resumed, tmp_
     assert ordering.kept_curve("run") == resumed.curve[:1]
     dev = resumed.curve[0]["heads"]["dev"]
     assert (
-        f"| 0 | {dev['mean']['f1']:.2f} | {dev['mass']['f1']:.2f} |"
-        in ordering.curve_table("run", resumed.curve).markdown()
+        f"| 0 | {dev['mean']['f1']:.2f} | {dev['mass']['f1']:.2f} |" in ordering.curve_table(resumed.curve).markdown()
     )
 
 
