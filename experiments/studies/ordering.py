@@ -26,7 +26,6 @@ from experiments.stores import LARGE, READINGS
 
 CACHE, RESULTS = stores.CACHE / "ordering", measuring.RESULTS / "ordering"
 
-UNTUNED = "large"
 DEFAULT_RUN = "so-stac-large"
 RUNS: dict[str, dict[str, Any]] = {
     # At four times the paper's learning rate, for under a third of its steps.
@@ -47,24 +46,27 @@ def store_of(data: Path, model: str) -> jaxdisc.Store:
     return stores.store_of(data, "stac", model, "train", "dev", "test")
 
 
+def untuned_result(data: Path) -> dict[str, Any]:
+    path = RESULTS / "large.json"
+    if not path.exists():
+        found = _score(store_of(data, LARGE), path.stem)
+        path.write_text(json.dumps(found, indent=1) + "\n")
+    return json.loads(path.read_text())
+
+
 def result(name: str, data: Path) -> dict[str, Any]:
-    """Of a run, or of `UNTUNED`."""
     path = RESULTS / f"{name}.json"
     if path.exists():
         kept = json.loads(path.read_text())
-        if name == UNTUNED or kept["paused_at"] == RUNS[name].get("pause_at"):
+        if kept["paused_at"] == RUNS[name].get("pause_at"):
             return kept
 
-    RESULTS.mkdir(exist_ok=True)
-    if name == UNTUNED:
-        found = _score(store_of(data, LARGE), name)
-    else:
-        summary = train(name, data)
-        pair = [store_of(data, model) for model in (LARGE, summary["out"])]
-        found = {key: summary[key] for key in ("settings", "paused_at", "epochs")}
-        found |= _score(pair[1], name)
-        found["gain"] = {x: jaxdisc.compare(pair, **how).differences[1] for x, how in READINGS.items()}
-        found["train"] = {x: _on_train(pair, how) for x, how in READINGS.items()}
+    summary = train(name, data)
+    pair = [store_of(data, model) for model in (LARGE, summary["out"])]
+    found = {key: summary[key] for key in ("settings", "paused_at", "epochs")}
+    found |= _score(pair[1], name)
+    found["gain"] = {x: jaxdisc.compare(pair, **how).differences[1] for x, how in READINGS.items()}
+    found["train"] = {x: _on_train(pair, how) for x, how in READINGS.items()}
     path.write_text(json.dumps(found, indent=1) + "\n")
     return found
 
@@ -95,6 +97,7 @@ def _score(store: jaxdisc.Store, name: str) -> dict[str, Any]:
                 trees = jaxdisc.parse(store, head=(chosen.layer, chosen.head), **how)
                 arrays[f"{reading}:{selector}:parents"] = [link.parent for tree in trees for link in tree.links or ()]
         print(selection)
+    RESULTS.mkdir(exist_ok=True)
     np.savez_compressed(RESULTS / f"{name}.npz", **arrays)
     return selections
 
@@ -131,7 +134,7 @@ def curve_table(curve: list[dict[str, Any]]) -> Table:
 
 
 def before_and_after(run: str, data: Path) -> Table:
-    before, after = result(UNTUNED, data), result(run, data)
+    before, after = untuned_result(data), result(run, data)
     theirs = [published.SELECTORS["all"][name] for name in ("BART", "BART + SO-STAC")]
     paper = {x: f"{old.split()[0]} → {new.split()[0]}" for x, old, new in zip(_IN_PAPER, *theirs, strict=True)}
     rows = []

@@ -125,7 +125,7 @@ def finetune(
     last_step = min(pause_at or steps, steps)
     paused_at = last_step if last_step < steps else None
 
-    def summary() -> Summary:
+    def summarise() -> Summary:
         return Summary(
             out=str(folder.model_path(last_step) if paused_at else out),
             settings=settings,
@@ -137,7 +137,7 @@ def finetune(
     with alone_in(folder.path), memory_errors_explained():
         folder.begin(settings)
         if folder.has_model(last_step):
-            return summary()
+            return summarise()
         if last_step < folder.step:
             raise InputError(
                 f"{folder.path} holds a run at step {folder.step}, which kept no model of step {last_step}. It was "
@@ -168,14 +168,15 @@ def finetune(
             progress=progress,
         )
 
+        summary = summarise()
         model_path = folder.model_path(last_step)
         model_path.mkdir(exist_ok=True)
         with written_whole(model_path / "README.md", follow_links=False) as file:
-            file.write(summary().card().encode())
+            file.write(summary.card().encode())
         ordering_model.save(trainer.network, model_path)
         if not paused_at:
             folder.finish(steps)
-        return summary()
+    return summary
 
 
 def _train(

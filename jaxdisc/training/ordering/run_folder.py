@@ -68,7 +68,9 @@ class RunFolder:
 
     def has_model(self, step: int) -> bool:
         path = self.model_path(step)
-        return self.finished if path == self.path else step <= self.step and (path / "config.json").exists()
+        if path == self.path:
+            return self.finished
+        return step <= self.step and (path / "config.json").exists()
 
     def epochs(self, last_step: int) -> list[dict[str, Any]]:
         return self._records_with("epoch", last_step)
