@@ -55,10 +55,13 @@ def untuned_result(data: Path) -> dict[str, Any]:
 
 
 def result(name: str, data: Path) -> dict[str, Any]:
+    """The kept result, unless it is of another step or other settings."""
     path = RESULTS / f"{name}.json"
     if path.exists():
         kept = json.loads(path.read_text())
-        if kept["paused_at"] == RUNS[name].get("pause_at"):
+        asked = kept["settings"].keys() & RUNS[name].keys()
+        same_settings = all(kept["settings"][key] == RUNS[name][key] for key in asked)
+        if same_settings and kept["paused_at"] == RUNS[name].get("pause_at"):
             return kept
 
     summary = train(name, data)

@@ -33,3 +33,7 @@ def test_the_tables_compare_the_paused_model_with_the_untuned_one(tmp_path, monk
         assert before != after
         assert f"| mean | semi 10 | {before:.2f} | {after:.2f} | {after - before:+.2f} [" in table.markdown()
     assert [point["step"] for point in ordering.kept_curve("toy")] == [0, 2]
+
+    recipe["learning_rate"] = 0.2
+    with pytest.raises(jaxdisc.InputError, match="learning_rate"):  # and not the kept result of 0.1
+        ordering.result("toy", data)
