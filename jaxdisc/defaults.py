@@ -20,3 +20,5 @@ EPOCHS = 7
 SHUFFLES = 8
 LEARNING_RATE = 5e-6
 BATCH_SIZE = 4
+# Other recipes, as arguments of `finetune`
+PRESETS = {"short": {"max_steps": 4_000, "learning_rate": 2e-5, "freeze_embeddings": True, "markers_only": True}}

@@ -21,7 +21,9 @@ def add_commands(command: AddCommand) -> None:
     add("--model", metavar="NAME_OR_DIR", help=f"where to start from (default: {defaults.MODEL})")
     add_input_options(parser)
     add_json(parser)
+    flag: dict[str, Any] = {"action": "store_true", "default": None}  # unless it is given, a preset decides
     add = parser.add_argument_group("the recipe (the paper's by default)").add_argument
+    add("--preset", choices=defaults.PRESETS, help="short: 4,000 steps at 2e-5, with the last two options here")
     add("--epochs", type=int, metavar="N", help=f"default: {defaults.EPOCHS}")
     add("--shuffles", type=int, metavar="N", help=f"of each dialogue in an epoch (default: {defaults.SHUFFLES})")
     add("--max-steps", type=int, metavar="N", help="stop early; the learning rate then decays over N steps")
@@ -29,8 +31,8 @@ def add_commands(command: AddCommand) -> None:
     add("--batch-size", type=int, metavar="N", help=f"dialogues a step (default: {defaults.BATCH_SIZE})")
     add("--seed", type=int, metavar="S", help="default: 0")
     add("--precision", choices=defaults.PRECISIONS, help="of products; weights stay float32 (default: float32)")
-    add("--freeze-embeddings", action="store_true", help="of the tokens' embeddings, train only the new markers'")
-    add("--markers-only", action="store_true", help="take the softmax over the markers, and not the vocabulary")
+    add("--freeze-embeddings", **flag, help="of the tokens' embeddings, train only the new markers'")
+    add("--markers-only", **flag, help="take the softmax over the markers, and not the vocabulary")
     add = parser.add_argument_group("memory, saving and scoring, which may change when a run resumes").add_argument
     add("--micro-batch-tokens", type=int, metavar="N", help="on a device at once (default: 1024; 8192 on a GPU)")
     add("--remat", action="store_true", help="compute activations again instead of keeping them")
@@ -39,9 +41,11 @@ def add_commands(command: AddCommand) -> None:
     add("--pause-at", type=int, metavar="N", help="stop after step N, with its model in DIR/step-N; the run can go on")
 
 
-def _finetune(out: str, **options: Any) -> None:
+def _finetune(out: str, preset: str | None = None, **options: Any) -> None:
     from jaxdisc_storage.atomic import check_output_folder
 
     if not os.path.isfile(out):  # noqa: PTH113  # a file is refused as no run; Path raises for a long name
         check_output_folder(out)
+    if preset:
+        options = defaults.PRESETS[preset] | options
     show("finetune", out=out, **options)

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,7 @@ from jaxdisc.training.ordering.examples import OrderingTask, batches
 from jaxdisc.training.ordering.model import OrderingModel
 from jaxdisc.training.ordering.recipe import Recipe
 from jaxdisc.training.ordering.step import Trainer
-from tests.support.builders import dialogue, random_dialogues
+from tests.support.builders import dialogue, random_dialogues, write_corpus
 from tests.support.ordering import in_pytorch
 from tests.training.conftest import SMALL
 
@@ -138,3 +138,15 @@ def test_a_run_of_the_first_release_is_not_resumed_with_a_new_option(flag, cli, 
     command = ["finetune", folder / "chat.jsonl", "--model", folder / "model", "--out", folder / "run"]
     _, error = cli(*command, "--max-steps", 2, "--learning-rate", 0.01, flag, code=2)
     assert f"holds a run with {flag[2:].replace('-', '_')} False, not True." in error
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("given", [{}, {"learning_rate": 5e-6}])
+def test_the_short_preset_is_the_run_that_was_measured_unless_a_flag_differs(given, model, cli, tmp_path):
+    corpus = write_corpus(tmp_path / "chat.jsonl", CORPUS)
+    flags = ["--preset", "short", "--pause-at", 1, *(["--learning-rate", 5e-6] if given else [])]
+    out, _ = cli("finetune", corpus, "--model", model, "--out", tmp_path / "run", "--json", *flags)
+
+    measured = json.loads((ordering.RESULTS / f"{ordering.DEFAULT_RUN}.json").read_text())["settings"]
+    expected = {field.name: measured[field.name] for field in fields(Recipe)} | given
+    assert expected.items() <= json.loads(out)["settings"].items()
