@@ -30,7 +30,7 @@ DEFAULT_RUN = "so-stac-large"
 RUNS: dict[str, dict[str, Any]] = {
     # At four times the paper's learning rate, for under a third of its steps.
     DEFAULT_RUN: {"max_steps": 4_000, "learning_rate": 2e-5, "freeze_embeddings": True, "markers_only": True}
-    | {"watch_every": 400, "checkpoint_minutes": 20, "pause_at": 2_400},
+    | {"watch_every": 400, "checkpoint_minutes": 20},
 }
 SELECTORS = ("global", "local", "semi_10", "semi_30", "semi_50", "labelled", "oracle")
 _IN_PAPER = [selector for selector in SELECTORS if selector != "labelled"]
