@@ -13,24 +13,21 @@ import numpy as np
 from jaxdisc import defaults
 from jaxdisc.attention.encoder import Encoder
 from jaxdisc.attention.tokens import check_dialogues
-from jaxdisc.corpus.cuts import thread_numbers
-from jaxdisc.corpus.limits import check_units
+from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.corpus.splits import choose_split
 from jaxdisc.imports import IMPORTING
 from jaxdisc.metrics import baselines
 from jaxdisc.output.svg import Trees
-from jaxdisc.parser import stretches
 from jaxdisc.parser.decode import ALL_CANDIDATES
-from jaxdisc.parser.further_models import Also, listed, sources_to_parse
+from jaxdisc.parser.further_models import Also
 from jaxdisc.parser.learnt import warn_of_learnt
-from jaxdisc.parser.light import LightParser
-from jaxdisc.parser.links import check_store, parse_dialogues, parse_matrices
-from jaxdisc.parser.model import attention_for, encoder_for, encoder_of
-from jaxdisc.parser.parser import AnyParser, Parser, load_parser, ready_name, show_notes
+from jaxdisc.parser.model import encoder_of
+from jaxdisc.parser.parser import AnyParser, Parser, load_parser, ready_name
+from jaxdisc.parser.run import find_links
 from jaxdisc.selection.selectors import global_head, local_heads
-from jaxdisc.text import check_choice, counted, some, warn
+from jaxdisc.text import check_choice, some, warn
 from jaxdisc_storage import Dialogue, Identity, InputError, NotFoundError, Store
 from jaxdisc_storage.reader import store_at
 
@@ -41,7 +38,6 @@ Head = tuple[int, int]  # a layer's number, and a head of it
 
 _LONG_LOG = 100  # units
 _CROWD = 10  # speakers
-_SLOW_WITH_MODEL = 10_000  # units
 
 _log = logging.getLogger("jaxdisc")
 
@@ -131,7 +127,7 @@ def parse(
         if name := ready_name(fitted):
             warn_of_learnt(name, wanted)
         structure = ALL_CANDIDATES if candidates else structure
-        parsed = links_by_parser(fitted, structure, store, wanted, options, progress, also)
+        parsed = find_links(fitted, wanted, structure, store=store, also=also, options=options, progress=progress)
     elif strategy in ("last", "rule"):
         parsed = [getattr(baselines, strategy)(item) for item in wanted]
     else:
@@ -189,38 +185,6 @@ def _read(
             f"{'Choose' if split else 'Give its --split, or choose'} from {some([item.key for item in dialogues])}."
         )
     return store, dialogues, wanted, left_out
-
-
-def links_by_parser(
-    parser: AnyParser,
-    structure: str,
-    store: Store | None,
-    dialogues: list[Dialogue],
-    options: dict[str, Any],
-    progress: bool,
-    also: Also = None,
-) -> list[Dialogue]:
-    """From `store`, or else from the parser's model under `options`, or from the dialogues alone."""
-    show_notes(parser)
-    if store is not None:
-        check_store(parser, store)
-    further = sources_to_parse(parser, store, listed(also), dialogues)
-    if store is not None or (isinstance(parser, LightParser) and structure != ALL_CANDIDATES):
-        return parse_dialogues(parser, store, dialogues, structure, further)
-
-    if structure == "projective":  # the links of two stretches may cross
-        for dialogue in dialogues:
-            check_units(len(dialogue.units), repr(dialogue.key))
-    pieces = [piece for dialogue in dialogues for piece in stretches.for_parsing(dialogue)]
-    if parser.identity is None:
-        parsed = parse_dialogues(parser, None, pieces, structure)
-    else:
-        if (units := sum(len(dialogue.units) for dialogue in dialogues)) > _SLOW_WITH_MODEL:
-            _log.info("The model has %s to read. --parser light is far faster.", counted(units, "unit"))
-        check_dialogues(pieces)
-        parts = attention_for(parser, encoder_for(parser, options, "--parser light"), pieces, progress)
-        parsed = parse_matrices(parser, parts, structure, further)
-    return list(stretches.joined(dialogues, parsed))
 
 
 def _head_trees_from_store(

@@ -28,7 +28,8 @@ from jaxdisc.parser.general import GeneralParser
 from jaxdisc.parser.light import load_light
 from jaxdisc.parser.links import differences
 from jaxdisc.parser.parser import AnyParser, load_parser
-from jaxdisc.parsing import links_by_parser, warn_of_few_threads
+from jaxdisc.parser.run import find_links
+from jaxdisc.parsing import warn_of_few_threads
 from jaxdisc.text import check_choice, counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
 from jaxdisc_storage.reader import store_at
@@ -222,7 +223,7 @@ def linked_logs(
             printable(str(store.path)),
         )
         parser = load_light()
-    parsed = links_by_parser(parser, "graph", store, dialogues, options, progress)
+    parsed = find_links(parser, dialogues, use_known=True, store=store, options=options, progress=progress)
     logs = [Log(_with_given_links(guess, dialogue)) for guess, dialogue in zip(parsed, dialogues, strict=True)]
     if given := sum(link.confidence is None for log in logs for link in log.dialogue.links or ()):
         _log.info("Kept %s that the file itself gives. `parse` and scores ignore those.", counted(given, "link"))

@@ -12,7 +12,8 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-from jaxdisc.parser.history import HORIZON, is_notice, kept_text
+from jaxdisc.corpus.notices import is_notice, kept_text
+from jaxdisc.parser.history import HORIZON
 from jaxdisc.parser.light import Cursor, LightParser, load_light
 from jaxdisc_storage import InputError, Unit
 from jaxdisc_storage.atomic import written_whole

@@ -14,10 +14,10 @@ from unicodedata import category
 
 import numpy as np
 
-from jaxdisc.corpus.cuts import thread_numbers
+from jaxdisc.corpus.links import thread_numbers
+from jaxdisc.corpus.notices import is_notice
 from jaxdisc.corpus.times import elapsed, likeliest_seconds
 from jaxdisc.metrics.baselines import asks
-from jaxdisc.parser.history import is_notice
 from jaxdisc_storage import Dialogue, Link, Unit
 
 _ADDRESS = re.compile(r"\b(?:\w{2,10}://|www\.)\S*[^\s?]")

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, pairwise
+from itertools import pairwise
 
+from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.times import Moment, readings, seconds_between
 from jaxdisc.corpus.turns import part_id, with_labels
@@ -44,19 +45,6 @@ def cut(origin: Origin, dialogue: Dialogue, blocks: Sequence[int], time_order: s
         starts |= _starts_in_time(origin, id, [dialogue.units[n] for n in rest], options.time_order or time_order)
     runs = [rest[start:stop] for start, stop in pairwise(sorted(starts | {len(rest)}))]
     return _parts(origin, dialogue, sorted(threads + runs))
-
-
-def thread_numbers(dialogue: Dialogue) -> list[int]:
-    """Each unit's thread, from 0. A unit is in its earliest parent's; one with no earlier parent starts the next."""
-    earliest = list(range(len(dialogue.units)))
-    for link in dialogue.links or ():
-        if link.parent < earliest[link.dependent]:
-            earliest[link.dependent] = link.parent
-    threads: list[int] = []
-    unused = count()
-    for unit, parent in enumerate(earliest):
-        threads.append(threads[parent] if parent < unit else next(unused))
-    return threads
 
 
 def _units_by_thread(dialogue: Dialogue) -> list[list[int]]:

@@ -1,9 +1,9 @@
 """Two parsers with no model and no labels, to be shown beside every other."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from jaxdisc_storage import Dialogue, Link, Unit
+from jaxdisc_storage.dialogue import GUESS
 
 _RULE_REACH = 4
 _QUESTION_MARKS = frozenset("?\uff1f\u061f")
@@ -44,5 +44,4 @@ def asks(unit: Unit) -> bool:
 
 def linked(dialogue: Dialogue, parents: Iterable[int]) -> Dialogue:
     """`dialogue` with a link from each unit's parent, -1 being none, in place of its own."""
-    links = tuple(Link(parent, unit) for unit, parent in enumerate(parents) if parent >= 0)
-    return replace(dialogue, links=links, labelled=None)
+    return dialogue.with_guesses(Link(parent, unit, origin=GUESS) for unit, parent in enumerate(parents) if parent >= 0)

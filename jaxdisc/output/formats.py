@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from jaxdisc import defaults
-from jaxdisc.corpus.cuts import thread_numbers
+from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.output.disrpt import rels, rels_conllu
 from jaxdisc.output.svg import draw as picture
 from jaxdisc.output.text import draw
@@ -105,7 +105,7 @@ def render_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: s
 def _jsonl(dialogues: Iterable[Dialogue], mark_given: bool = False) -> Iterator[str]:
     """`Dialogue.to_record`, with a long log's lists written a batch at a time."""
     for dialogue in dialogues:
-        threads = thread_numbers(dialogue) if dialogue.links is not None and dialogue.labelled is None else []
+        threads = thread_numbers(dialogue) if dialogue.links is not None and not dialogue.labelled else []
         if len(dialogue.units) <= _BATCH:
             yield _encode(_record(dialogue, threads, mark_given)) + "\n"
             continue

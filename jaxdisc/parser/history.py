@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxdisc.corpus.notices import kept_text
 from jaxdisc.corpus.times import DATE, Moment, readings, seconds_between
 from jaxdisc_storage import InputError, Unit
 
@@ -38,7 +39,6 @@ ROW = np.dtype(
     align=True,
 )
 
-_LONGEST_TEXT = 1_000  # characters
 _LONGEST_TIME = 100  # characters
 _DAY = 86_400  # seconds
 _LONGEST_PAUSE = 30 * _DAY
@@ -49,29 +49,6 @@ _NOT_A_LETTER = re.compile(r"[\W_]+")
 _EMOTICON = re.compile(r"[:;=][-']?[()dpo/\\|\]]+|xd+|\^_*\^|<3|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]+")
 _QUESTION_MARK = re.compile("[?\uff1f\u061f]")
 _VOCATIVE = re.compile(r"@([^\s:,]+)[:,]?|([^\s:,]+) ?[:,\uff1a\uff0c](?!//)")
-_MARKER = re.compile(r"(?:===|-!-|\*\*\*|-->|<--) +\S+ *")
-_NOTICE = re.compile(
-    r" *(?:<?@\S+ +)?(?:[\[(]\S*[\])] +)?"
-    r"(?:has (?:joined|left|parted)(?: [#&]\S+.*|\.?)|has quit(?: IRC)?(?: *[\[(].*|\.?)|is now known as \S+"
-    r"|(?:has )?(?:joined|left) the (?:channel|chat|room|group|server|meeting|call|conversation)\.?"
-    r"|(?:sets mode:? [+-]|has changed the topic|changed the topic (?:of|to)|was kicked (?:from|off|by) ).*"
-    r"|pinned a message(?: to this channel)?\.?|\[[+-][a-zA-Z]+ .*\] +by \S+)"
-)
-
-
-def is_notice(unit: Unit) -> bool:
-    """Whether the service wrote the unit, to say that somebody joined, left, changed their name or the like."""
-    return _NOTICE.fullmatch(kept_text(unit.text).removeprefix(unit.speaker)) is not None
-
-
-def kept_text(text: str) -> str:
-    """What is read of a text: both ends of a long one, and not the `=== nick` that opens an action or a notice."""
-    text = text.strip()
-    while marker := _MARKER.match(text):
-        text = text[marker.end() :].lstrip()
-    if len(text) > _LONGEST_TEXT:
-        return text[: _LONGEST_TEXT // 2] + text[-_LONGEST_TEXT // 2 :]
-    return text
 
 
 def spelling(chunk: str) -> str:

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from jaxdisc.corpus.notices import is_notice
 from jaxdisc.parser import container
 from jaxdisc.parser.container import READY, Contents, Format
-from jaxdisc.parser.history import REACH, History, Vocabulary, is_notice
+from jaxdisc.parser.history import REACH, History, Vocabulary
 from jaxdisc.parser.light_cues import CANDIDATES, CUE_NAMES, Inputs, inputs_of
 from jaxdisc.parser.light_scorer import Weights, choose, exact, log_chances, score
 from jaxdisc_storage import Dialogue, InputError, Link, Unit

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
+
+# Where a link came from: a person's label, the file's own reply field, or a parser's guess.
+ORIGINS = LABEL, FILE, GUESS = "label", "file", "guess"
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -16,18 +19,29 @@ class Unit:
         text: What is said.
         time: When, as the file wrote it.
         source_id: The line or message of the file that it came from.
+        at: What `time` was read as: ISO 8601 (a bare clock where the file has no dates), or seconds into a recording.
+            Two units are equal whatever it is.
     """
 
     speaker: str
     text: str
     time: str | float | None = None
     source_id: str | None = None
+    at: str | float | None = field(default=None, compare=False)
 
-    def __init__(self, speaker: str, text: str, time: str | float | None = None, source_id: str | None = None) -> None:
+    def __init__(
+        self,
+        speaker: str,
+        text: str,
+        time: str | float | None = None,
+        source_id: str | None = None,
+        at: str | float | None = None,
+    ) -> None:
         _set_speaker(self, speaker)
         _set_text(self, text)
         _set_time(self, time)
         _set_source_id(self, source_id)
+        _set_at(self, at)
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -39,23 +53,38 @@ class Link:
         dependent: The unit that hangs from it.
         type: The relation's name, such as "Question_answer_pair".
         confidence: Of a predicted link: the chance that it is right, from 0 to 1.
+        origin: "label", "file" (a reply that the platform recorded) or "guess". Where it is not given, a link with a
+            confidence is a guess, and any other a label. Two links are equal whatever it is.
     """
 
     parent: int
     dependent: int
     type: str | None = None
     confidence: float | None = None
+    origin: str = field(default=LABEL, compare=False)
 
-    def __init__(self, parent: int, dependent: int, type: str | None = None, confidence: float | None = None) -> None:
+    def __init__(
+        self,
+        parent: int,
+        dependent: int,
+        type: str | None = None,
+        confidence: float | None = None,
+        origin: str | None = None,
+    ) -> None:
         _set_parent(self, parent)
         _set_dependent(self, dependent)
         _set_type(self, type)
         _set_confidence(self, confidence)
+        _set_origin(self, origin or (LABEL if confidence is None else GUESS))
 
 
-# Units and links are made by the million. A frozen class's own `__init__` takes over twice as long as its slots do.
-_set_speaker, _set_text, _set_time, _set_source_id = (getattr(Unit, field.name).__set__ for field in fields(Unit))
-_set_parent, _set_dependent, _set_type, _set_confidence = (getattr(Link, field.name).__set__ for field in fields(Link))
+def _setters(kind: type) -> list[Callable[[Any, Any], None]]:
+    """Units and links are made by the million. A frozen class's own `__init__` takes twice as long as its slots do."""
+    return [getattr(kind, slot.name).__set__ for slot in fields(kind)]
+
+
+_set_speaker, _set_text, _set_time, _set_source_id, _set_at = _setters(Unit)
+_set_parent, _set_dependent, _set_type, _set_confidence, _set_origin = _setters(Link)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -67,7 +96,8 @@ class Dialogue:
         split: Such as "train", "dev" or "test".
         units: In the order in which they were said.
         links: None where nobody labelled them; empty where it is known that there are none.
-        labelled: In a partly labelled dialogue, the dependents whose parents are known.
+        labelled: The dependents whose parents are known, be they none, where that is not all of them. A parser's
+            output has only those that it was given.
 
     Example:
         >>> Dialogue("lunch", "dev", (Unit("Mara", "noon?"), Unit("Tobi", "yes")), links=(Link(0, 1),))
@@ -92,7 +122,23 @@ class Dialogue:
         """The dependents whose parents are known. Only their links count, predicted and gold alike."""
         if self.links is None:
             return set()
-        return set(range(len(self.units)) if self.labelled is None else self.labelled)
+        guessed = {link.dependent for link in self.links if link.origin == GUESS}
+        if self.labelled is not None:
+            return set(self.labelled) - guessed
+        if guessed:  # then the lack of a link is a guess too
+            return {link.dependent for link in self.links} - guessed
+        return set(range(len(self.units)))
+
+    def with_guesses(self, links: Iterable[Link]) -> Dialogue:
+        """The dialogue as a parser gives it back.
+
+        Args:
+            links: The parser's, in place of the dialogue's own.
+
+        Returns:
+            A dialogue in which no unit's parents are known.
+        """
+        return replace(self, links=tuple(links), labelled=())
 
     def __repr__(self) -> str:
         links = "unlabelled" if self.links is None else f"{len(self.links)} links"
@@ -126,10 +172,12 @@ class Dialogue:
         Returns:
             The dialogue.
         """
-        units = tuple(Unit(u["speaker"], u["text"], u.get("time"), u.get("source_id")) for u in record["edus"])
+        units = tuple(
+            Unit(u["speaker"], u["text"], u.get("time"), u.get("source_id"), u.get("at")) for u in record["edus"]
+        )
         links = record.get("relations")
         if links is not None:
-            links = tuple(Link(link["x"], link["y"], link.get("type"), link.get("confidence")) for link in links)
+            links = tuple(Link(k["x"], k["y"], k.get("type"), k.get("confidence"), k.get("origin")) for k in links)
         labelled = record.get("labelled")
         return cls(record["id"], record["split"], units, links, None if labelled is None else tuple(labelled))
 
@@ -138,6 +186,8 @@ def _unit_record(unit: Unit) -> dict[str, Any]:
     record: dict[str, Any] = {"speaker": unit.speaker, "text": unit.text}
     if unit.time is not None:
         record["time"] = unit.time
+    if unit.at is not None:
+        record["at"] = unit.at
     if unit.source_id is not None:
         record["source_id"] = unit.source_id
     return record
@@ -149,4 +199,6 @@ def _link_record(link: Link) -> dict[str, Any]:
         record["type"] = link.type
     if link.confidence is not None:
         record["confidence"] = link.confidence
+    if link.origin != (LABEL if link.confidence is None else GUESS):
+        record["origin"] = link.origin
     return record

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from jaxdisc import InputError, Link, Live, threads
-from jaxdisc.corpus.cuts import thread_numbers
+from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.parser.container import READY
 from jaxdisc.parser.history import HORIZON
 from jaxdisc.parser.light import load_light

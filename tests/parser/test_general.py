@@ -11,10 +11,10 @@ import jaxdisc
 from experiments.measuring import RESULTS
 from experiments.ready import scores
 from jaxdisc import Dialogue, InputError, Unit
+from jaxdisc.corpus.notices import is_notice
 from jaxdisc.parser import general_cues
 from jaxdisc.parser.container import READY
 from jaxdisc.parser.general import TYPES, LinkAttention, load_general
-from jaxdisc.parser.history import is_notice
 from jaxdisc.parser.light import load_light
 from jaxdisc.parser.light_cues import CUE_STEPS
 from tests.parser.test_light import TWO_TOPICS

@@ -11,8 +11,9 @@ import jaxdisc
 from experiments.measuring import RESULTS
 from experiments.ready import scores
 from jaxdisc import Dialogue, InputError, Unit
+from jaxdisc.corpus.notices import is_notice
 from jaxdisc.parser import container, light
-from jaxdisc.parser.history import NOBODY, History, is_notice
+from jaxdisc.parser.history import NOBODY, History
 from jaxdisc.parser.light import Cursor, load_light
 from tests.support.channels import busy_channel
 

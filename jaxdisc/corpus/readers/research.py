@@ -19,6 +19,7 @@ from jaxdisc.corpus.readers.json_values import (
 )
 from jaxdisc.corpus.turns import Reply, Stream, Turn, mark_roots, part_id
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
+from jaxdisc_storage.dialogue import ORIGINS
 
 _STAC_EXAMPLE = '{"id": "a", "edus": [{"speaker": "Ann", "text": "hi"}]}'
 _USUAL_UNIT = {"speaker", "text", "speechturn", "thread"}  # the last two are not read
@@ -87,7 +88,9 @@ def _link(value: Any, units: int, place: str) -> Link:
     if parent == dependent:
         raise InputError(f"{place} links unit {parent} to itself. Correct or remove it.")
     confidence = confidence_of(relation["confidence"], place) if "confidence" in relation else None
-    return Link(parent, dependent, string_in(relation, "type", place) or None, confidence)
+    if (origin := string_in(relation, "origin", place)) and origin not in ORIGINS:
+        raise InputError(f'{place}: "origin" is {shown(origin)}. Give one of {", ".join(ORIGINS)}, or leave it out.')
+    return Link(parent, dependent, string_in(relation, "type", place) or None, confidence, origin)
 
 
 def _index(value: Any, units: int, place: str) -> int:

@@ -11,11 +11,11 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from jaxdisc.conversations.threads import Log
+from jaxdisc.corpus.notices import is_notice
 from jaxdisc.corpus.times import written_time
 from jaxdisc.metrics.labels import Claim, links_by_dependent
 from jaxdisc.metrics.links import unified
 from jaxdisc.output.page import assemble
-from jaxdisc.parser.history import is_notice
 from jaxdisc.parser.light import load_light
 from jaxdisc_storage import Dialogue, InputError, Link
 
@@ -91,10 +91,11 @@ def dialogue_contents(dialogue: Dialogue, parsed: Dialogue, log: Log) -> dict[st
     says, needs = log.speech()
     times = [unit.time for unit in dialogue.units]
     written = [None if time is None else written_time(time) for time in times]
+    as_written = [{name: value for name, value in unit.items() if name != "at"} for unit in record["edus"]]
     return {
         "record": record,
         # The browser keeps labels under this digest, so that they never land on other text of the same id.
-        "digest": hashlib.sha256(json.dumps([dialogue.key, record["edus"]]).encode()).hexdigest()[:16],
+        "digest": hashlib.sha256(json.dumps([dialogue.key, as_written]).encode()).hexdigest()[:16],
         "parsed": _records(parsed.links or ()),
         "linked": None if log.dialogue.links == parsed.links else _records(log.dialogue.links or ()),
         "says": "".join(map(str, says)),

@@ -1,0 +1,48 @@
+"""What follows from a dialogue's links: which of them are known, and its threads."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from jaxdisc_storage import Dialogue, Link
+
+
+def known_links(dialogue: Dialogue) -> dict[int, Link | None]:
+    """For each unit whose parents are known, its link to the nearest earlier one, or else the nearest later one.
+
+    None where it is known to start a thread.
+    """
+    known: dict[int, Link | None] = dict.fromkeys(dialogue.labelled_units)
+    for link in dialogue.links or ():
+        if link.dependent in known:
+            kept = known[link.dependent]
+            known[link.dependent] = link if kept is None else min(kept, link, key=_remoteness)
+    return known
+
+
+def _remoteness(link: Link) -> tuple[bool, int]:
+    return link.parent > link.dependent, abs(link.dependent - link.parent)
+
+
+def thread_numbers(dialogue: Dialogue) -> list[int]:
+    """Each unit's thread, from 0 in the order in which they start."""
+    return connected_parts(len(dialogue.units), dialogue.links or ())
+
+
+def connected_parts(units: int, links: Iterable[Link]) -> list[int]:
+    """A thread is a connected part of the links, whichever way they point."""
+    leaders = list(range(units))  # an earlier unit of the same thread, or the unit itself
+    for link in links:
+        a, b = link.parent, link.dependent
+        while leaders[a] != a:
+            leaders[a] = a = leaders[leaders[a]]
+        while leaders[b] != b:
+            leaders[b] = b = leaders[leaders[b]]
+        if a < b:
+            leaders[b] = a
+        else:
+            leaders[a] = b
+    threads: list[int] = []
+    unused = count()
+    for unit, leader in enumerate(leaders):
+        threads.append(threads[leader] if leader < unit else next(unused))
+    return threads
