@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 
 __version__ = "0.2.0"
 

@@ -17,7 +17,7 @@ from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.corpus.splits import choose_split
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics import baselines
 from jaxdisc.output.svg import Trees
 from jaxdisc.parser.decode import ALL_CANDIDATES
@@ -27,7 +27,7 @@ from jaxdisc.parser.model import encoder_of
 from jaxdisc.parser.parser import AnyParser, Parser, load_parser, ready_name
 from jaxdisc.parser.run import find_links
 from jaxdisc.selection.selectors import global_head, local_heads
-from jaxdisc.text import check_choice, some, warn
+from jaxdisc.wording import check_choice, some, warn
 from jaxdisc_storage import Dialogue, Identity, InputError, NotFoundError, Store
 from jaxdisc_storage.reader import store_at
 

@@ -4,7 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from jaxdisc.text import printable, table
+from jaxdisc.wording import printable
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> str:
+    """Rows in columns. `align` has `<` or `>` for each column."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(_padded, row, align, widths)).rstrip() for row in cells)
+
+
+def _padded(cell: str, side: str, width: int) -> str:
+    padding = " " * (width - _width(cell))
+    return cell + padding if side == "<" else padding + cell
+
+
+def _width(text: str) -> int:
+    """In a terminal's columns, of which a Chinese character takes two and an accent none."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth
+
+    return wcswidth(text)
 
 
 @dataclass(frozen=True)

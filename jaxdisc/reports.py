@@ -27,8 +27,8 @@ from jaxdisc.output.page.dialogues import (
 from jaxdisc.output.page.panels import Panel, Sample
 from jaxdisc.parser.parser import AnyParser, load_parser
 from jaxdisc.selection.select import compare, select
-from jaxdisc.text import check_at_least, counted, some, warn
 from jaxdisc.untangle import linked_logs
+from jaxdisc.wording import check_at_least, counted, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store, is_store, open_store
 from jaxdisc_storage.atomic import check_output, written_whole
 from jaxdisc_storage.locations import local_paths

@@ -30,7 +30,7 @@ from jaxdisc.parser.links import differences
 from jaxdisc.parser.parser import AnyParser, load_parser
 from jaxdisc.parser.run import find_links
 from jaxdisc.parsing import warn_of_few_threads
-from jaxdisc.text import check_choice, counted, printable, some, warn
+from jaxdisc.wording import check_choice, counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
 from jaxdisc_storage.reader import store_at
 

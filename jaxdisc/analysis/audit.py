@@ -12,7 +12,7 @@ from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics.links import last_pairs, micro_f1, percent
 from jaxdisc.metrics.structure import crossing, is_projective, is_tree, shape, shape_rows
 from jaxdisc.printing import Block, Printed, Table, figure
-from jaxdisc.text import counted, some
+from jaxdisc.wording import counted, some
 from jaxdisc_storage import Dialogue
 
 _COUNTS = {

@@ -8,7 +8,7 @@ from itertools import combinations, combinations_with_replacement
 from math import comb
 from random import Random
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc_storage import Dialogue
 
 MOST_DIFFERENT = 2  # utterances

@@ -26,7 +26,7 @@ from jaxdisc.attention.packing import cut_parts
 from jaxdisc.attention.tokens import check_dialogues
 from jaxdisc.corpus.options import InputFormat, with_unit_limit
 from jaxdisc.corpus.sources import Corpus, read_corpus
-from jaxdisc.text import counted
+from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, InputError, Store, StoreWriter
 from jaxdisc_storage.documents import digest
 from jaxdisc_storage.manifest import OVERLAP, Shard

@@ -11,7 +11,7 @@ from threading import Lock
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from jaxdisc.imports import share_gpus
+from jaxdisc.gpus import share_gpus
 from jaxdisc_storage import InputError
 
 CONNECT_SECONDS = 15

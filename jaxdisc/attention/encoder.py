@@ -19,9 +19,9 @@ from jaxdisc.attention.tokens import Tokeniser, check_dialogues, check_template,
 from jaxdisc.attention.windows import PooledWindow, Tokenised, merge_windows
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.models.memory import memory_explained
-from jaxdisc.text import check_at_least, check_choice
+from jaxdisc.wording import check_at_least, check_choice
 from jaxdisc_storage import Dialogue, Identity, InputError, Matrices
 from jaxdisc_storage.manifest import OVERLAP
 

@@ -14,7 +14,7 @@ from jaxdisc.attention.tokens import Tokeniser, check_template
 from jaxdisc.attention.windows import PooledWindow
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus
-from jaxdisc.text import check_at_least
+from jaxdisc.wording import check_at_least
 from jaxdisc_storage import Identity, InputError, Store
 from jaxdisc_storage.documents import digest
 

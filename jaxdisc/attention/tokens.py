@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxdisc.attention.windows import Frame, Tokenised, cut_windows
 from jaxdisc.corpus.limits import check_units
-from jaxdisc.text import counted, some, warn
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, Identity, InputError, Unit
 
 # A causal model parks much of its attention on its first token, which should be no unit's.

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from jaxdisc.cli.arguments import make_parser
 from jaxdisc.cli.options import gather_input_options
-from jaxdisc.imports import share_gpus
+from jaxdisc.gpus import share_gpus
 
 __all__ = ["main", "run"]
 
@@ -32,7 +32,7 @@ def main(argv: Sequence[str]) -> int:
     options = {name: value for name, value in vars(make_parser().parse_args(argv)).items() if value is not None}
 
     # Not before now, so that --help answers at once.
-    from jaxdisc.text import printable
+    from jaxdisc.wording import printable
     from jaxdisc_storage import InputError
 
     try:
@@ -88,7 +88,7 @@ def _reuse_freed_memory() -> None:
 @contextmanager
 def _messages() -> Iterator[None]:
     """Warnings and notes become plain lines on standard error."""
-    from jaxdisc.text import printable
+    from jaxdisc.wording import printable
     from jaxdisc_storage import InputWarning
 
     def show(message: Warning | str, *_: object, **__: object) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import jaxdisc
+from jaxdisc import defaults
 from jaxdisc.cli.options import AddCommand, add_dialogue_output, add_input_options, add_json
-from jaxdisc.cli.output import check_out, show, tokens_beside, write_dialogues
+from jaxdisc.cli.output import output_to, show
 
 
 def add_commands(command: AddCommand) -> None:
@@ -41,28 +42,31 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _convert(corpus: list[str], force: bool, out: str | None = None, format: str | None = None, **options: Any) -> None:
-    from jaxdisc.corpus.sources import summaries
-
-    if out is not None:
-        _check_converted(corpus, out, force)
-        check_out(tokens_beside(out, format), force, corpus)
-    summaries.setLevel(logging.DEBUG)
-    try:
-        dialogues = jaxdisc.read_corpus(corpus, **options)
-    finally:
-        summaries.setLevel(logging.NOTSET)
-    write_dialogues(dialogues, out, format, default="jsonl")
-
-
-def _check_converted(corpus: list[str], out: str, force: bool) -> None:
-    """A corpus file may be converted in place. A store would lose its attention, and a log its file of links."""
-    from jaxdisc.corpus.sources import label_files
+    from jaxdisc.corpus.sources import label_files, summaries
     from jaxdisc_storage import is_store
     from jaxdisc_storage.locations import local_paths
+
+    # A corpus file may be converted in place. A store would lose its attention, and a log its file of links.
+    kept: list[object] = []
+    if out is not None:
+        _check_outside_stores(out)
+        kept = [*filter(is_store, local_paths(corpus)), *label_files(corpus)]
+    if format in (None, "rels") and Path(out or "").suffix.lower() == ".rels":  # which writes a second file
+        kept.append(corpus)
+    with output_to(out, force, kept, defaults.FORMATS, format, default="jsonl") as output:
+        summaries.setLevel(logging.DEBUG)
+        try:
+            dialogues = jaxdisc.read_corpus(corpus, **options)
+        finally:
+            summaries.setLevel(logging.NOTSET)
+        output.write_dialogues(dialogues)
+
+
+def _check_outside_stores(out: str) -> None:
+    from jaxdisc_storage import is_store
 
     target = Path(os.path.realpath(out))
     for place in (target, *target.parents):
         if is_store(place):
             relation = "is a store" if place == target else f"lies inside the store {place}"
             raise jaxdisc.InputError(f"{out} {relation}, which was left as it is. Write to another path.")
-    check_out(out, force, [*filter(is_store, local_paths(corpus)), *label_files(corpus)])

@@ -9,6 +9,7 @@ from jaxdisc import defaults
 # A command's name, its summary, the function that runs it, and examples of its arguments -> its parser.
 AddCommand = Callable[..., ArgumentParser]
 
+PARSER_HELP = f"a file from `fit`, or one of {', '.join(defaults.PARSERS)}"
 _PREFIX = "input_format."  # keeps them apart from a command's own options
 
 

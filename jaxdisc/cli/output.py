@@ -2,14 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jaxdisc
-from jaxdisc import defaults
-
-_OTHER_ENDINGS = {"json": "jsonl", "ndjson": "jsonl", "md": "markdown", "htm": "html"}
+from jaxdisc.cli.endings import ending_of, format_for
 
 
 def show(function: str, as_json: bool, **options: Any) -> None:
@@ -22,68 +22,96 @@ def print_result(result: Any, as_json: bool) -> None:
 
 
 def print_holdings(store: "jaxdisc.Store") -> None:
-    from jaxdisc.text import counted, printable
+    from jaxdisc.wording import counted, printable
 
     print(printable(f"{store.path} holds {counted(len(store), 'dialogue')}: {', '.join(store.splits) or 'none'}."))
 
 
-def write_dialogues(dialogues: "Sequence[jaxdisc.Dialogue]", out: str | None, format: str | None, default: str) -> None:
-    """Without a `format`, the ending of `out` names it, or else it is `default`."""
-    from jaxdisc.output.formats import pieces
-    from jaxdisc_storage.atomic import written_whole
+@dataclass(frozen=True)
+class Output:
+    path: str | None  # None for standard output
+    format: str  # csv also for a .tsv or an .xlsx file
 
-    format = format or format_by_ending(out, defaults.FORMATS) or default
-    if out is None or (tokens := tokens_beside(out, format)) is None:
-        write_text(pieces(dialogues, format), out, format)
-        return
-    # Both are whole before either takes its place.
-    with written_whole(out) as links_file, written_whole(tokens) as tokens_file:
-        links_file.write(jaxdisc.render(dialogues, "rels").encode())
-        links_file.flush()
-        tokens_file.write(jaxdisc.render(dialogues, "rels-conllu").encode())
+    def write(self, pieces: Iterable[str]) -> None:
+        """Write text in `format`. CSV comes as a `Sheet`, which can also be written as other kinds of table."""
+        from jaxdisc.spreadsheets import Sheet
+        from jaxdisc_storage.atomic import written_whole
 
-
-def tokens_beside(out: str | None, format: str | None) -> str | None:
-    """The `.conllu` that is written with a `.rels`, whose spans mean nothing without it."""
-    if out is not None and format in (None, "rels") and format_by_ending(out, ["rels"]):
-        from jaxdisc.output.disrpt import tokens_path
-
-        return tokens_path(out)
-    return None
-
-
-def format_by_ending(out: str | None, formats: Sequence[str]) -> str | None:
-    ending = Path(out or "").suffix.lower().removeprefix(".")
-    format = _OTHER_ENDINGS.get(ending, ending)
-    return format if format in formats else None
-
-
-def write_text(pieces: Iterable[str], out: str | None, format: str) -> None:
-    from jaxdisc.text import printable
-    from jaxdisc_storage.atomic import written_whole
-
-    if out is not None:
-        with written_whole(out) as file:
+        if self.path is None:
+            self._print(pieces)
+            return
+        with written_whole(self.path) as file:
+            if (ending := ending_of(self.path)) in (".tsv", ".xlsx"):
+                assert isinstance(pieces, Sheet)
+                if ending == ".xlsx":
+                    pieces.write_workbook(file)
+                    return
+                pieces = pieces.lines("\t")
             file.writelines(piece.encode() for piece in pieces)
-    elif format == "csv" and sys.stdout.isatty():  # the only format that keeps control codes as they are
-        lines = (line for row in pieces for line in row.split("\n")[:-1])
-        sys.stdout.writelines(printable(line.removesuffix("\r")) + "\n" for line in lines)
-    else:
+
+    def write_dialogues(self, dialogues: "Sequence[jaxdisc.Dialogue]") -> None:
+        from jaxdisc.output.formats import pieces
+        from jaxdisc_storage.atomic import written_whole
+
+        if self.path is None or (tokens := _tokens_beside(self.path)) is None:
+            self.write(pieces(dialogues, self.format))
+            return
+        # Both are whole before either takes its place.
+        links_text, tokens_text = (jaxdisc.render(dialogues, format).encode() for format in ("rels", "rels-conllu"))
+        with written_whole(self.path) as links_file, written_whole(tokens) as tokens_file:
+            links_file.write(links_text)
+            links_file.flush()
+            tokens_file.write(tokens_text)
+
+    def _print(self, pieces: Iterable[str]) -> None:
+        from jaxdisc.wording import printable
+
+        if self.format == "csv" and sys.stdout.isatty():  # the only format that keeps control codes as they are
+            lines = (line for row in pieces for line in row.split("\n")[:-1])
+            pieces = (printable(line.removesuffix("\r")) + "\n" for line in lines)
         sys.stdout.writelines(pieces)
 
 
-def check_out(out: str | None, force: bool, inputs: Sequence[object]) -> None:
-    """Refuse a file that cannot be written, that is an input, or, without `force`, that holds anything."""
-    from jaxdisc_storage.atomic import check_output
+@contextmanager
+def output_to(
+    out: str | None,
+    force: bool,
+    inputs: Sequence[object],
+    formats: Sequence[str],
+    format: str | None = None,
+    default: str | None = None,
+) -> Iterator[Output]:
+    """Check a command's output before its work, which goes into the block.
 
-    if out is None:
-        return
-    path = Path(out)
-    check_output(path, inputs)
-    if path.is_file() and path.stat().st_size and not force:
-        raise jaxdisc.InputError(
-            f"{path} exists; it was left as it is. Choose a new name, or add --force to replace it."
-        )
+    Without `force`, nothing in the block replaces a file at `out`, even one that appears meanwhile.
+
+    Args:
+        out: The file, or None for standard output.
+        force: Whether the file may be replaced.
+        inputs: What the command reads, which `out` may never be.
+        formats: Those that the command writes.
+        format: The one that was asked for. Without it the ending of `out` decides, or else `default`.
+        default: By default, the first of `formats`.
+    """
+    from jaxdisc_storage.atomic import check_output, sparing
+
+    files = [] if out is None else [out]
+    if out is not None and "rels" in formats and (tokens := _tokens_beside(out)):
+        files.append(tokens)
+    for file in files:
+        check_output(file, inputs)
+    format = format_for(out, formats, format) or default or formats[0]
+    with sparing([] if force else files):
+        yield Output(out, format)
+
+
+def _tokens_beside(out: str) -> str | None:
+    """The `.conllu` that is written with a `.rels`, whose spans mean nothing without it."""
+    if ending_of(out) != ".rels":
+        return None
+    from jaxdisc.output.disrpt import tokens_path
+
+    return tokens_path(out)
 
 
 def inputs_in(options: dict[str, Any]) -> list[object]:

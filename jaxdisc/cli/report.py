@@ -4,7 +4,7 @@ from typing import Any
 
 import jaxdisc
 from jaxdisc.cli.options import AddCommand, add_attention_view, add_force, add_labels
-from jaxdisc.cli.output import check_out, inputs_in
+from jaxdisc.cli.output import inputs_in, output_to
 
 
 def add_commands(command: AddCommand) -> None:
@@ -34,8 +34,10 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _report(out: str, force: bool, **options: Any) -> None:
-    from jaxdisc.text import printable
+    from jaxdisc.wording import printable
+    from jaxdisc_storage.atomic import is_stream
 
-    check_out(out, force, inputs_in(options))
-    size = jaxdisc.report(out=out, **options).stat().st_size
-    print(printable(f"Wrote {out}, {size / 1e6:.1f} MB. Open it in a browser."))
+    with output_to(out, force, inputs_in(options), ["html"]):
+        page = jaxdisc.report(out=out, **options)
+    if not is_stream(page):
+        print(printable(f"Wrote {out}, {page.stat().st_size / 1e6:.1f} MB. Open it in a browser."))

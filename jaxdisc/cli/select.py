@@ -7,7 +7,7 @@ from typing import Any
 import jaxdisc
 from jaxdisc import defaults
 from jaxdisc.cli.options import AddCommand, add_attention_view, add_force, add_json, add_labels
-from jaxdisc.cli.output import check_out, inputs_in, print_result, show
+from jaxdisc.cli.output import inputs_in, output_to, print_result, show
 
 
 def add_commands(command: AddCommand) -> None:
@@ -36,11 +36,10 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _select(as_json: bool, force: bool, csv: str | None = None, **options: Any) -> None:
-    if csv is not None:
-        check_out(csv, force, inputs_in(options))
-    selection = jaxdisc.select(**options)
-    if csv is not None:
-        selection.table.to_csv(csv)
+    with output_to(csv, force, inputs_in(options), ["csv"]) as output:
+        selection = jaxdisc.select(**options)
+        if csv is not None:
+            output.write(selection.table._sheet())
     print_result(selection, as_json)
 
 

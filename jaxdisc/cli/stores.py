@@ -56,7 +56,7 @@ def _merge(**options: Any) -> None:
 
 
 def _verify(store: str, as_json: bool) -> None:
-    from jaxdisc.text import counted, printable
+    from jaxdisc.wording import counted, printable
     from jaxdisc_storage import verify
 
     found = verify(store)
@@ -79,7 +79,8 @@ def _info(store: str, as_json: bool) -> None:
 
 def _card(facts: dict[str, Any]) -> str:
     """Markdown that reads well in a terminal, and that the Hugging Face Hub takes as a README."""
-    from jaxdisc.text import counted, printable, table
+    from jaxdisc.printing import table
+    from jaxdisc.wording import counted, printable
     from jaxdisc_storage.manifest import Shard, spelt
 
     size = f"{counted(facts['parts'], 'part')}, {facts['bytes'] / 1e6:,.1f} MB"

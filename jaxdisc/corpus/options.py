@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from jaxdisc.text import check_choice
+from jaxdisc.wording import check_choice
 from jaxdisc_storage import InputError
 
 CUTS = ("thread", "day", "blank")

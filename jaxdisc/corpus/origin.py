@@ -9,7 +9,7 @@ from pathlib import PurePath
 from jaxdisc.corpus import limits
 from jaxdisc.corpus.options import InputFormat, LimitedInput, is_given
 from jaxdisc.corpus.splits import split_of_file
-from jaxdisc.text import counted, printable, warn
+from jaxdisc.wording import counted, printable, warn
 
 _PLACES = 3
 

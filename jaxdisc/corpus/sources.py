@@ -22,7 +22,7 @@ from jaxdisc.corpus.readers.messages import NoMessagesError
 from jaxdisc.corpus.readers.research import CONVOKIT_FILES, read_record
 from jaxdisc.corpus.readers.tables import header_of, is_frame, read_frame
 from jaxdisc.corpus.turns import Stream, kept_turns, linked
-from jaxdisc.text import check_choice, counted, printable, some, warn
+from jaxdisc.wording import check_choice, counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store, is_store, open_store
 from jaxdisc_storage.locations import local_paths, split_and_place
 

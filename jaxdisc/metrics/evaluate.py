@@ -14,7 +14,7 @@ from jaxdisc.metrics.links import has_gold, micro_f1, warn_of_missing_labels
 from jaxdisc.metrics.scores import calibration_error, counts_by_dialogue, link_scores, paired_interval, type_scores
 from jaxdisc.metrics.threads import thread_scores
 from jaxdisc.printing import Block, Printed, Table, figure
-from jaxdisc.text import counted, some, warn
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
 
 _LINK_AND_REL = "f1_with_root_and_type"

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics.links import typed_links
 from jaxdisc.metrics.predictions import read_prediction
-from jaxdisc.text import counted, printable, some, warn
+from jaxdisc.wording import counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store
 
 # What else two dialogues of one text may have in common, the surest first. Not the id, which may be so by chance.

@@ -10,7 +10,7 @@ from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus, sources_of
 from jaxdisc.metrics.gold import match, name_of
 from jaxdisc.metrics.links import unified
-from jaxdisc.text import counted, warn
+from jaxdisc.wording import counted, warn
 from jaxdisc_storage import Dialogue, InputError, Link, Store
 
 _UNITS_NAMED = 20

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxdisc.text import counted, some, warn
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue
 
 ROOT = -1

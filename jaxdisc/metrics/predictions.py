@@ -7,7 +7,7 @@ from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.readers import format_by_content
 from jaxdisc.corpus.readers.tables import is_frame
 from jaxdisc.corpus.sources import Corpus, Source, read_corpus, sources_of
-from jaxdisc.text import some, warn
+from jaxdisc.wording import some, warn
 from jaxdisc_storage import Dialogue, InputError
 from jaxdisc_storage.locations import local_paths
 from jaxdisc_storage.reader import names_store

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from flax import nnx
 from jax.typing import DTypeLike
 
-from jaxdisc.imports import IMPORTING
-from jaxdisc.text import warn
+from jaxdisc.import_lock import IMPORTING
+from jaxdisc.wording import warn
 
 _Pair = tuple[jax.Array, jax.Array]
 _Module = TypeVar("_Module", bound=nnx.Module)

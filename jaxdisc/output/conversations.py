@@ -8,7 +8,8 @@ from operator import attrgetter
 
 from jaxdisc.conversations.threads import Exchange, Message, Thread
 from jaxdisc.corpus.times import written_time
-from jaxdisc.text import counted, printable, table
+from jaxdisc.printing import table
+from jaxdisc.wording import counted, printable
 
 _PEOPLE_SHOWN = 8
 _UNSURE = 0.5

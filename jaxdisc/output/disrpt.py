@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from jaxdisc.corpus.readers.conllu import POINTS_TO_PARENT
-from jaxdisc.text import printable
+from jaxdisc.wording import printable
 from jaxdisc_storage import Dialogue, InputError
 
 _COLUMNS = "doc unit1_toks unit2_toks unit1_txt unit2_txt s1_toks s2_toks unit1_sent unit2_sent dir orig_label label"

@@ -1,11 +1,8 @@
 """Dialogues and their links as text, JSON Lines, CSV, CoNLL-U, DOT, SVG or DISRPT's. Users' text stays text."""
 
-import csv
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from textwrap import wrap
-from types import SimpleNamespace
 from typing import Any
 
 from jaxdisc import defaults
@@ -13,7 +10,8 @@ from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.output.disrpt import rels, rels_conllu
 from jaxdisc.output.svg import draw as picture
 from jaxdisc.output.text import draw
-from jaxdisc.text import check_choice, printable, spreadsheet_cell
+from jaxdisc.spreadsheets import Sheet
+from jaxdisc.wording import check_choice, printable
 from jaxdisc_storage import Dialogue, Link, Unit
 
 _BATCH = 10_000  # units or links
@@ -97,9 +95,7 @@ def render_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: s
     """Any table as JSON Lines or CSV, a row at a time."""
     if format == "jsonl":
         return (json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
-    writer = csv.writer(SimpleNamespace(write=str))  # `writerow` returns what `write` does
-    guarded = ([spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    return map(writer.writerow, chain([columns], guarded))
+    return Sheet(columns, rows)
 
 
 def _jsonl(dialogues: Iterable[Dialogue], mark_given: bool = False) -> Iterator[str]:

@@ -8,7 +8,7 @@ from jaxdisc.corpus.sources import Corpus
 from jaxdisc.metrics.gold import read_with_gold
 from jaxdisc.metrics.links import pairs
 from jaxdisc.printing import markup
-from jaxdisc.text import counted
+from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Link
 
 # Okabe and Ito's colours, each with its own dashes.

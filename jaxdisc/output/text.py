@@ -1,6 +1,6 @@
 """A dialogue as text, with its links drawn as arcs in the margin."""
 
-from jaxdisc.text import printable
+from jaxdisc.wording import printable
 from jaxdisc_storage import Dialogue
 
 # The directions in which lines leave a cell, and whether they meet there or only cross.

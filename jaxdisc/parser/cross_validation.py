@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.scores import link_counts, link_scores
 from jaxdisc.metrics.threads import thread_scores
 from jaxdisc.parser.cues import CUES

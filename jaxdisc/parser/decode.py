@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.parser.candidates import Candidates
 from jaxdisc.parser.scorer import LinkScores
 from jaxdisc_storage import Dialogue, Link

@@ -29,7 +29,7 @@ from jaxdisc.parser.start import band_of_rankings, start_cues
 from jaxdisc.parser.stretches import for_fitting
 from jaxdisc.parser.training_set import TrainingSet, choose_labelled, draw, training_set
 from jaxdisc.parser.words import commonest_words
-from jaxdisc.text import check_at_least, warn
+from jaxdisc.wording import check_at_least, warn
 from jaxdisc_storage import Dialogue, Identity, InputError, Store
 from jaxdisc_storage.atomic import check_output
 from jaxdisc_storage.reader import store_at

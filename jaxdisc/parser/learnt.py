@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 
 from jaxdisc.parser.container import READY
-from jaxdisc.text import counted, some, warn
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue
 
 HASHES = READY / "learnt.json"  # for each ready parser, its dialogues' hashes with spaces between

@@ -17,7 +17,7 @@ from jaxdisc.parser.parser import AnyParser, Parser
 from jaxdisc.parser.scorer import LinkScores, score_links
 from jaxdisc.parser.start import band_of_chances, band_of_rankings, blended, start_cues
 from jaxdisc.parser.stretches import excerpt
-from jaxdisc.text import warn
+from jaxdisc.wording import warn
 from jaxdisc_storage import Dialogue, Identity, InputError, Link, Matrices, Store
 
 Further = Sequence[Store | Encoder]  # where the attention of each of a parser's further models comes from

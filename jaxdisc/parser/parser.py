@@ -15,7 +15,7 @@ from jaxdisc.parser.general import GeneralParser, load_general
 from jaxdisc.parser.light import LightParser, load_light
 from jaxdisc.parser.own_cues import OwnCues, checked_cues
 from jaxdisc.printing import Block, Printed, Table, figure
-from jaxdisc.text import counted, printable, some
+from jaxdisc.wording import counted, printable, some
 from jaxdisc_storage import Identity, InputError
 
 _LABELS = {

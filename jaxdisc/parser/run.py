@@ -13,7 +13,7 @@ from jaxdisc.parser.light import LightParser
 from jaxdisc.parser.links import check_store, parse_dialogues, parse_matrices
 from jaxdisc.parser.model import attention_for, encoder_for
 from jaxdisc.parser.parser import AnyParser, show_notes
-from jaxdisc.text import counted
+from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Store
 
 _SLOW_WITH_MODEL = 10_000  # units

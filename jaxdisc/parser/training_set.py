@@ -16,7 +16,7 @@ from jaxdisc.metrics.gold import name_of
 from jaxdisc.metrics.labels import join_labels
 from jaxdisc.metrics.links import unified
 from jaxdisc.parser.candidates import Candidates
-from jaxdisc.text import counted, some, warn
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError, Link
 
 FOLDS = 5

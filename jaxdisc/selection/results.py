@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.selection.table import Result, Sweep
-from jaxdisc.text import counted
+from jaxdisc.wording import counted
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaxdisc import defaults
 from jaxdisc.corpus.options import InputFormat
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.links import has_gold, warn_of_missing_labels
 from jaxdisc.metrics.scores import paired_interval
 from jaxdisc.selection.results import Comparison, Selection
@@ -17,7 +17,7 @@ from jaxdisc.selection.selectors import LABEL_FREE, labelled_head, oracle_head, 
 from jaxdisc.selection.sweep import scored_dialogues, sweep_dialogues
 from jaxdisc.selection.table import Result, Sweep
 from jaxdisc.selection.view import AttentionView, Transform
-from jaxdisc.text import check_at_least, counted
+from jaxdisc.wording import check_at_least, counted
 from jaxdisc_storage import Dialogue, InputError, Store, open_store
 
 if TYPE_CHECKING:

@@ -9,14 +9,14 @@ import numpy as np
 
 from jaxdisc import defaults
 from jaxdisc.corpus.splits import choose_split
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.links import has_gold, pairs
 from jaxdisc.metrics.structure import narrow
 from jaxdisc.selection.selectors import last_parents
 from jaxdisc.selection.table import Sweep
 from jaxdisc.selection.view import AttentionView, Transform
-from jaxdisc.text import check_choice
 from jaxdisc.trees.cpu import current_backend
+from jaxdisc.wording import check_choice
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store, open_store
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from jaxdisc import defaults
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.links import micro_f1, percent
 from jaxdisc.metrics.scores import paired_interval
 from jaxdisc.selection.selectors import best_head, semi_supervised_heads, with_layer_numbers
-from jaxdisc.text import check_at_least, counted, spreadsheet_cell
+from jaxdisc.spreadsheets import Sheet
+from jaxdisc.wording import check_at_least, counted
 from jaxdisc_storage import InputError, NotFoundError
 from jaxdisc_storage.atomic import written_whole
 
@@ -234,13 +233,12 @@ class Sweep:
         >>> from jaxdisc import sweep
         >>> sweep("sample").to_csv("table.csv")  # doctest: +SKIP
         """
-        columns = self._columns(np.array([spreadsheet_cell(id) for id in self.ids], object))
         with written_whole(path) as file:
-            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-            writer = csv.writer(text)
-            writer.writerow(columns)
-            writer.writerows(zip(*columns.values(), strict=True))
-            text.detach()  # flushes, and leaves the file open
+            file.writelines(line.encode() for line in self._sheet())
+
+    def _sheet(self) -> Sheet:
+        columns = self._columns(np.array(self.ids, object))
+        return Sheet(columns, zip(*columns.values(), strict=True))
 
     def _columns(self, ids: np.ndarray) -> dict[str, np.ndarray]:
         dialogue, layer, head = np.indices(self.das.shape).reshape(3, -1)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jaxdisc import defaults
-from jaxdisc.text import check_choice
 from jaxdisc.trees.cpu import backend_for, expect
 from jaxdisc.trees.das import das
 from jaxdisc.trees.eisner import decode_dense
+from jaxdisc.wording import check_choice
 from jaxdisc_storage import Dialogue, Identity, InputError, Matrices, Store
 
 Transform = Callable[[np.ndarray], np.ndarray]

@@ -9,7 +9,7 @@ from types import ModuleType
 
 import numpy as np
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.trees import numpy_backend
 
 # Work is counted in steps of the recurrence, of which NumPy takes one or two billion a second.

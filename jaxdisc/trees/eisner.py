@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.trees.cpu import backend_for
 from jaxdisc_storage import InputError
 

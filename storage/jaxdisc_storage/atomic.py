@@ -11,6 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,6 +26,7 @@ if sys.platform != "win32":
 TEMPORARY = ".tmp"
 _LOCK = ".jaxdisc.lock"
 _DESCRIPTOR_FOLDER = re.compile(r"/dev/fd|/proc/.+/fd")
+_SPARED: ContextVar[frozenset[str]] = ContextVar("spared", default=frozenset())
 
 
 @contextmanager
@@ -46,7 +48,7 @@ def written_whole(path: Location, *, follow_links: bool = True, sync: bool = Tru
     """
     path = Path(path)
     if follow_links and is_stream(path):
-        with _blaming(path), path.open("wb") as stream:
+        with _blaming(path), _open_stream(path) as stream:
             yield stream
         return
 
@@ -60,7 +62,23 @@ def written_whole(path: Location, *, follow_links: bool = True, sync: bool = Tru
             file.flush()
             if sync:
                 os.fsync(file.fileno())
-            _put_in_place(file, target)
+            if str(target) in _SPARED.get():
+                _put_in_free_place(file, target, path)
+            else:
+                _put_in_place(file, target)
+
+
+@contextmanager
+def sparing(paths: Iterable[Location]) -> Iterator[None]:
+    """Refuse files that hold anything, and keep `written_whole` from replacing one that appears during the block."""
+    files = [path for path in map(Path, paths) if not is_stream(path)]
+    for path in filter(_holds_anything, files):
+        raise InputError(f"{path} exists; it was left as it is. Choose a new name, or add --force to replace it.")
+    before = _SPARED.set(_SPARED.get().union(map(os.path.realpath, files)))
+    try:
+        yield
+    finally:
+        _SPARED.reset(before)
 
 
 def write_atomically(path: Path, document: Any) -> None:
@@ -111,13 +129,24 @@ def is_stream(path: Path) -> bool:
         mode = path.stat().st_mode
     except (FileNotFoundError, NotADirectoryError):
         return False
-    if not stat.S_ISREG(mode):
-        return True
-    while not _DESCRIPTOR_FOLDER.fullmatch(os.path.realpath(path.parent)):
+    return not stat.S_ISREG(mode) or _descriptor_of(path) is not None
+
+
+def _descriptor_of(path: Path) -> Path | None:
+    """The open descriptor that `path` leads to, as /dev/stdout does even when the shell sends it to a file."""
+    while not _DESCRIPTOR_FOLDER.fullmatch(folder := os.path.realpath(path.parent)):
         if not path.is_symlink():
-            return False
+            return None
         path = path.parent / path.readlink()
-    return True  # as /dev/stdout is when the shell sends it to a file
+    return Path(folder, path.name)
+
+
+def _open_stream(path: Path) -> BinaryIO:
+    """Go on where the stream stands. Opened anew, a descriptor's file would be emptied, or written over later."""
+    descriptor = _descriptor_of(path)
+    if descriptor is not None and descriptor.parent.samefile("/dev/fd"):
+        return os.fdopen(os.dup(int(descriptor.name)), "wb")
+    return path.open("ab")
 
 
 def is_free(folder: Path, first_file: str) -> bool:
@@ -258,6 +287,33 @@ def _put_in_place(file: BinaryIO, target: Path) -> None:
         if error.errno != errno.EBUSY:
             raise
         shutil.copyfile(file.name, target)  # a file that is mounted by itself, as into a container
+
+
+def _put_in_free_place(file: BinaryIO, target: Path, asked: Path) -> None:
+    """Where another file has taken the name, keep both."""
+    if target.is_file() and not _holds_anything(target):  # as from `mktemp`
+        _put_in_place(file, target)
+    elif not _take_name(file, target):
+        names = (target.with_stem(f"{target.stem}-{number}") for number in count(2))
+        other = next(name for name in names if _take_name(file, name))
+        raise InputError(f"{asked} appeared during the run, and was left as it is. The result is in {other}.")
+
+
+def _take_name(file: BinaryIO, target: Path) -> bool:
+    """Give `file` this name too, unless the name is taken."""
+    try:
+        try:
+            os.link(file.name, target)
+        except OSError:  # which may be a file system without hard links
+            target.touch(exist_ok=False)
+            _put_in_place(file, target)
+    except FileExistsError:
+        return False
+    return True
+
+
+def _holds_anything(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 @contextmanager

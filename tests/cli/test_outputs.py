@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import jaxdisc
-from jaxdisc.cli.output import check_out, inputs_in
+from jaxdisc.cli.output import inputs_in, output_to
 from tests.support.builders import files_of, random_dialogues, write_corpus, write_store
 
 SAMPLES = Path(__file__).parents[1] / "corpus" / "samples"
@@ -96,7 +96,8 @@ def test_what_loses_nothing_is_allowed(cli, here):
     assert jaxdisc.read_corpus("gold.jsonl") == gold and '"thread"' in Path("gold.jsonl").read_text()
 
     Path("stac").mkdir()  # and yet `--parser stac` names the ready one
-    check_out("stac/trees.jsonl", False, inputs_in({"source": "gold.jsonl", "parser": "stac"}))
+    with output_to("stac/trees.jsonl", False, inputs_in({"source": "gold.jsonl", "parser": "stac"}), ["jsonl"]) as to:
+        assert to.format == "jsonl"
 
     write_store(here / "more", random_dialogues(0, 6)[4:])
     assert "holds 6 dialogues" in cli("merge", "s.zarr", "more", "--out", "s.zarr")[0]

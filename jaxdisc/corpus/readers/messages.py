@@ -11,7 +11,7 @@ from jaxdisc.corpus.readers.json_layouts import USUAL, JsonLayout, layout_of, un
 from jaxdisc.corpus.readers.json_values import paths_in, shown, value_at, values_of
 from jaxdisc.corpus.readers.rows import Row, find_columns, has_turns, streams_of, with_time_units
 from jaxdisc.corpus.turns import Stream
-from jaxdisc.text import some
+from jaxdisc.wording import some
 from jaxdisc_storage import InputError
 
 _LIST_NAMES = ("messages", "conversation", "conversations", "turns", "utterances", "dialogue", "dialog")

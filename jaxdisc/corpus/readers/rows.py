@@ -13,7 +13,7 @@ from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.readers.json_values import confidence_of
 from jaxdisc.corpus.times import number_or_text, of_date_and_clock, of_milliseconds
 from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots, settle_times
-from jaxdisc.text import some
+from jaxdisc.wording import some
 from jaxdisc_storage import InputError
 
 # Usual names, the surest first, without case, spaces or punctuation.

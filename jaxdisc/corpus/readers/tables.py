@@ -14,7 +14,7 @@ from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.readers.rows import Row, checked_columns, column_number, find_columns, has_turns, streams_of
 from jaxdisc.corpus.turns import Stream
-from jaxdisc.text import spreadsheet_cell
+from jaxdisc.spreadsheets import unguarded
 from jaxdisc_storage import InputError
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def _table_rows(file: File, first: int, delimiter: str, header: list[str], colum
                 cells += [""] * (len(header) - len(cells))
             row = {field: cells[at] for field, at in columns.items()}
             if ours:  # without the apostrophe that guards a text from a spreadsheet
-                row |= {field: cell[1:] for field, cell in row.items() if cell and spreadsheet_cell(cell[1:]) == cell}
+                row |= {field: unguarded(cell) for field, cell in row.items() if "'" in cell}
             yield place, row, block
 
 

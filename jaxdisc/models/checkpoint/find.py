@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.models.bart import BartEncoder, LedEncoder
 from jaxdisc.models.bert import Bert, Roberta
 from jaxdisc.models.checkpoint.hub import cached_commit, download

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from tqdm import tqdm
 
-from jaxdisc.imports import IMPORTING
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc_storage import InputError
 
 

@@ -17,7 +17,7 @@ from jaxdisc.output.page import assemble
 from jaxdisc.selection.results import Selection, contrast_cells
 from jaxdisc.selection.selectors import LABEL_FREE
 from jaxdisc.selection.view import AttentionView
-from jaxdisc.text import counted, warn
+from jaxdisc.wording import counted, warn
 from jaxdisc_storage import Store
 
 STEPS = 12  # to an octave: a cell is one byte, 2 ** (-byte / STEPS), which is within 3% down to 4e-7

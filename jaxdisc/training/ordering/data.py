@@ -13,8 +13,8 @@ import numpy as np
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Source, read_corpus
 from jaxdisc.metrics.links import has_gold
-from jaxdisc.text import counted, some, warn
 from jaxdisc.training.ordering.recipe import Recipe
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
 
 HELD_OUT = 0.1

@@ -9,9 +9,9 @@ import numpy as np
 from jaxdisc import defaults
 from jaxdisc.attention.packing import MAX_WIDTH
 from jaxdisc.attention.tokens import tokenise, unit_texts
-from jaxdisc.text import counted, some, warn
 from jaxdisc.training.ordering.recipe import Recipe
 from jaxdisc.training.ordering.shuffles import mixed
+from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, Unit
 
 _FRAME = ("[shuffled]", "[orig]", "<eos>")

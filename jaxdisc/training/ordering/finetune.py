@@ -17,13 +17,13 @@ from tqdm.auto import tqdm
 from jaxdisc import defaults
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, Source, sources_of
-from jaxdisc.imports import IMPORTING
-from jaxdisc.text import check_at_least
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.training.ordering.data import hold_out, read_splits, watched
 from jaxdisc.training.ordering.examples import Example, OrderingTask, batches
 from jaxdisc.training.ordering.recipe import Recipe
 from jaxdisc.training.ordering.run_folder import RunFolder
 from jaxdisc.training.ordering.summary import Summary, curve_cells, epoch_cells
+from jaxdisc.wording import check_at_least
 from jaxdisc_storage import Dialogue, InputError
 from jaxdisc_storage.atomic import alone_in, check_output_folder, written_whole
 from jaxdisc_storage.manifest import digest

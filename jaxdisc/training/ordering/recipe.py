@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxdisc import defaults
-from jaxdisc.text import check_at_least, check_choice
+from jaxdisc.wording import check_at_least, check_choice
 from jaxdisc_storage import InputError
 
 _PURPOSES = ("holding out", "new tokens", "epoch", "example", "validation")

@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from jaxdisc.text import counted, printable, table
+from jaxdisc.printing import table
+from jaxdisc.wording import counted, printable
 
 _OPTIONS = {
     "freeze_embeddings": ["word embeddings", "frozen"],

@@ -1,4 +1,4 @@
-"""Plain text for terminals: tables, the wording of messages, and users' words made safe to print."""
+"""The wording of warnings and errors, and users' words made safe to print in them."""
 
 import re
 import warnings
@@ -27,16 +27,6 @@ def some(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(map(repr, names[:most])) + more
 
 
-def table(rows: Sequence[Sequence[str]], align: str) -> str:
-    """Rows in columns. `align` has `<` or `>` for each column."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)).rstrip()
-        for row in cells
-    )
-
-
 def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=3)
 
@@ -50,9 +40,3 @@ def check_at_least(least: int, **numbers: int) -> None:
     for name, number in numbers.items():
         if number < least:
             raise InputError(f"{number} is too small for {name}. Give {least} or more.")
-
-
-def spreadsheet_cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the text as a formula."""
-    bare = text.lstrip("'")  # or a reader could not tell the text's own apostrophe from ours
-    return "'" + text if bare.startswith(("\t", "\r")) or bare.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,42 @@
+"""`threads`."""
+
+from functools import partial
+from typing import Any
+
+import jaxdisc
+from jaxdisc import defaults
+from jaxdisc.cli.options import PARSER_HELP, AddCommand, add_dialogue_output, add_input_options
+from jaxdisc.cli.output import inputs_in, output_to
+
+
+def add_commands(command: AddCommand) -> None:
+    threads = command(
+        "threads",
+        "untangle a chat log or a meeting into its conversations; needs no labels",
+        _threads,
+        "chat.txt",
+        "slack-export.zip --open-questions --since 2024-03-14",
+        "chat.txt --out chat.html",
+        "meeting.vtt --person Mara --out mara.md",
+        "years.csv --parser light",
+    )
+    add = threads.add_argument
+    add("source", metavar="CORPUS_OR_STORE")
+    add("--parser", metavar="FILE_OR_NAME", help=f"{PARSER_HELP} (default: general)")
+    add("--split", metavar="S", help="default: every dialogue")
+    view = partial(threads.add_mutually_exclusive_group().add_argument, action="store_const", dest="view")
+    view("--open-questions", const="open_questions", help="list the questions that nobody else answered")
+    view("--people", const="people", help="a table of who answers whom, how often and how soon")
+    add("--person", metavar="NAME", help="only what this speaker takes part in")
+    add("--since", metavar="TIME", help="only from then on: 2024-03-14, '2024-03-14 09:30', or 09:30 without dates")
+    add("--until", metavar="TIME", help="only up to and including then")
+    add_dialogue_output(threads, "text", defaults.THREAD_FORMATS)
+    add("--model", metavar="NAME_OR_DIR", help="where to find a parser's model, if it is not on the Hub")
+    add_input_options(threads)
+
+
+def _threads(
+    force: bool, view: str = "threads", out: str | None = None, format: str | None = None, **options: Any
+) -> None:
+    with output_to(out, force, inputs_in(options), defaults.THREAD_FORMATS, format) as output:
+        output.write(jaxdisc.threads(**options)._pieces(output.format, view))
