@@ -14,22 +14,22 @@ if TYPE_CHECKING:
     from jaxdisc.attention.encoder import Encoder
     from jaxdisc.attention.external import build_from_attention
     from jaxdisc.conversations.live import Live, Placement
+    from jaxdisc.conversations.threads import threads
     from jaxdisc.corpus.options import InputFormat
     from jaxdisc.corpus.sources import read_corpus
     from jaxdisc.metrics.evaluate import Evaluation, evaluate
     from jaxdisc.output.formats import render, to_frame
+    from jaxdisc.output.page.report import report
     from jaxdisc.output.svg import draw
     from jaxdisc.parser.fit import fit
     from jaxdisc.parser.parser import Parser, load_parser
     from jaxdisc.parsing import parse
-    from jaxdisc.reports import report
     from jaxdisc.selection.results import Comparison, Selection
     from jaxdisc.selection.select import compare, select
     from jaxdisc.selection.sweep import sweep
     from jaxdisc.selection.table import Result, Sweep
     from jaxdisc.training.ordering.finetune import finetune
     from jaxdisc.trees.eisner import eisner
-    from jaxdisc.untangle import threads
     from jaxdisc_storage import (
         Dialogue,
         InputError,
@@ -105,14 +105,14 @@ _HOMES = {
     "jaxdisc.parser.fit": ("fit",),
     "jaxdisc.parser.parser": ("Parser", "load_parser"),
     "jaxdisc.parsing": ("parse",),
-    "jaxdisc.reports": ("report",),
+    "jaxdisc.output.page.report": ("report",),
     "jaxdisc.selection.results": ("Comparison", "Selection"),
     "jaxdisc.selection.select": ("compare", "select"),
     "jaxdisc.selection.sweep": ("sweep",),
     "jaxdisc.selection.table": ("Result", "Sweep"),
     "jaxdisc.training.ordering.finetune": ("finetune",),
     "jaxdisc.trees.eisner": ("eisner",),
-    "jaxdisc.untangle": ("threads",),
+    "jaxdisc.conversations.threads": ("threads",),
     "jaxdisc_storage": (
         "Dialogue",
         "InputError",

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from jaxdisc import defaults
 from jaxdisc.attention.encoder import Encoder
 from jaxdisc.attention.tokens import check_dialogues
-from jaxdisc.corpus.links import thread_numbers
+from jaxdisc.conversations.guesses import warn_of_few_threads
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.corpus.splits import choose_split
@@ -26,28 +23,14 @@ from jaxdisc.parser.learnt import warn_of_learnt
 from jaxdisc.parser.model import encoder_of
 from jaxdisc.parser.parser import AnyParser, Parser, load_parser, ready_name
 from jaxdisc.parser.run import find_links
-from jaxdisc.selection.selectors import global_head, local_heads
 from jaxdisc.wording import check_choice, some, warn
-from jaxdisc_storage import Dialogue, Identity, InputError, NotFoundError, Store
+from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
 from jaxdisc_storage.reader import store_at
 
 if TYPE_CHECKING:
-    from jaxdisc.selection.view import AttentionView, Transform
-
-Head = tuple[int, int]  # a layer's number, and a head of it
-
-_LONG_LOG = 100  # units
-_CROWD = 10  # speakers
+    from jaxdisc.selection.view import Transform
 
 _log = logging.getLogger("jaxdisc")
-
-
-class AllTrees(NamedTuple):
-    """Every head's tree of one dialogue."""
-
-    dialogue: Dialogue
-    parents: np.ndarray  # (units, layers, heads)
-    das: np.ndarray  # (layers, heads)
 
 
 def parse(
@@ -132,17 +115,18 @@ def parse(
         parsed = [getattr(baselines, strategy)(item) for item in wanted]
     else:
         with IMPORTING:  # Numba, which a parser does not need
+            from jaxdisc.selection.trees import trees_from_encoder, trees_from_store
             from jaxdisc.selection.view import AttentionView
 
         choice = strategy if head is None else head
         view_of = partial(AttentionView.of, by="head", triangle=triangle, score=score, transform=transform)
         run = dialogues if choice == "global" else wanted
         if store is not None:
-            trees = _head_trees_from_store(store, run, view_of(store), choice)
+            trees = trees_from_store(store, run, view_of(store), choice)
         else:
             check_dialogues(run)
             encoder = encoder_of(options)
-            trees = _head_trees_from_encoder(encoder, run, view_of(encoder.identity), choice, progress)
+            trees = trees_from_encoder(encoder, run, view_of(encoder.identity), choice, progress)
         keys = {item.key for item in wanted}
         parsed = [tree for tree in trees if tree.key in keys]
         _warn_if_last(parsed)
@@ -187,76 +171,6 @@ def _read(
     return store, dialogues, wanted, left_out
 
 
-def _head_trees_from_store(
-    store: Store, dialogues: list[Dialogue], view: AttentionView, choice: Head | str
-) -> Iterator[Dialogue]:
-    def decoded(*head: int) -> Iterator[AllTrees]:
-        for matrices, parents, das in view.trees(store, [dialogue.key for dialogue in dialogues], *head):
-            yield from _by_dialogue(matrices.dialogues, parents, das)
-
-    if choice == "global":
-        choice = _global_head(decoded(), view, store.identity)
-    if isinstance(choice, str) or view.transform is not None:
-        return (_tree(trees, choice, view, store.identity) for trees in decoded())
-    # No other head need be read.
-    return (baselines.linked(trees.dialogue, trees.parents[:, 0, 0].tolist()) for trees in decoded(*choice))
-
-
-def _head_trees_from_encoder(
-    encoder: Encoder, dialogues: list[Dialogue], view: AttentionView, choice: Head | str, progress: bool
-) -> Iterator[Dialogue]:
-    identity = encoder.identity
-    if not isinstance(choice, str) and view.transform is None:  # before the model runs, since its work is not kept
-        _check_head(choice, identity.layers, identity.heads, f"{identity.model} has")
-
-    def decoded() -> Iterator[AllTrees]:
-        for matrices in encoder._encode(dialogues, progress):
-            yield from _by_dialogue(matrices.dialogues, *view.decode(matrices))
-            del matrices  # or it would live while the next is made
-
-    every: Iterable[AllTrees] = decoded()
-    if choice == "global":
-        every = list(every)  # the trees are far smaller than the attention
-        choice = _global_head(every, view, identity)
-    return (_tree(trees, choice, view, identity) for trees in every)
-
-
-def _by_dialogue(dialogues: Iterable[Dialogue], parents: np.ndarray, das: np.ndarray) -> Iterator[AllTrees]:
-    start = 0
-    for dialogue, own_das in zip(dialogues, das, strict=True):
-        stop = start + len(dialogue.units)
-        yield AllTrees(dialogue, parents[start:stop], own_das)
-        start = stop
-
-
-def _global_head(every: Iterable[AllTrees], view: AttentionView, identity: Identity) -> Head:
-    das = np.stack([trees.das for trees in every])
-    row, head = global_head(das)
-    layer = view.layers(identity, das.shape[1])[row]
-    _log.info("The head of highest DAS is layer %d, head %d.", layer, head)
-    return layer, head
-
-
-def _tree(trees: AllTrees, choice: Head | str, view: AttentionView, identity: Identity) -> Dialogue:
-    """The dialogue with the links of one head, or of its own local head."""
-    if isinstance(choice, str):
-        (row,), (head,) = local_heads(trees.das[None])
-    else:
-        layers = view.layers(identity, len(trees.das))
-        _check_head(choice, layers, trees.das.shape[1], "The transform gives")
-        row = layers.index(choice[0])
-        head = choice[1]
-    return baselines.linked(trees.dialogue, trees.parents[:, row, head].tolist())
-
-
-def _check_head(choice: Head, layers: tuple[int, ...], heads: int, subject: str) -> None:
-    layer, head = choice
-    if layer not in layers or head not in range(heads):
-        raise NotFoundError(
-            f"{subject} no head {layer}:{head}. Choose one from {layers[0]}:0 to {layers[-1]}:{heads - 1}."
-        )
-
-
 def _warn_if_last(trees: list[Dialogue]) -> None:
     links = [link for tree in trees for link in tree.links or ()]
     if any(link.dependent > 1 for link in links) and all(link.dependent - link.parent == 1 for link in links):
@@ -264,13 +178,3 @@ def _warn_if_last(trees: list[Dialogue]) -> None:
             "These trees are just LAST's: every unit hangs from the one before it. For better ones, run `jaxdisc "
             "threads`, or label a few dialogues and run `jaxdisc fit`."
         )
-
-
-def warn_of_few_threads(parsed: Iterable[Dialogue], parser: AnyParser | None) -> None:
-    """A parser that learned from single conversations, or a tree, hardly ever starts a new one."""
-    crowded = (d for d in parsed if len(d.units) >= _LONG_LOG and len({unit.speaker for unit in d.units}) >= _CROWD)
-    if tangled := [dialogue.key for dialogue in crowded if max(thread_numbers(dialogue)) < 2]:
-        advice = "If it holds several conversations, `jaxdisc threads` untangles them."
-        if not isinstance(parser, Parser | None):
-            advice = "That is usual for a meeting, of which the open questions and who answers whom say more."
-        warn(f"This puts a long log of many people into one or two threads: {some(tangled)}. {advice}")

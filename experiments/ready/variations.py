@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxdisc import Dialogue, Link, Unit
+from jaxdisc.corpus.link_types import unified
 from jaxdisc.corpus.notices import is_notice, kept_text
 from jaxdisc.metrics.baselines import asks
-from jaxdisc.metrics.links import unified
 from jaxdisc.parser.general import TYPES
 from jaxdisc.parser.history import spelling
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from jaxdisc_storage import Dialogue, NotFoundError, Store
+from jaxdisc_storage.dialogue import LABEL
 
 _WORDS = {"train": "train", "dev": "dev", "validation": "dev", "val": "dev", "test": "test"}
 
@@ -15,9 +16,24 @@ def split_of_file(path: PurePath) -> str:
     return _WORDS[words[-1]] if words else path.stem
 
 
+def splits_of(source: Store | Sequence[Dialogue]) -> list[str]:
+    return list(source.splits if isinstance(source, Store) else dict.fromkeys(d.split for d in source))
+
+
+def holds_out_test(source: Store | Sequence[Dialogue]) -> bool:
+    """Whether "test" is a research corpus's test split, and not just a word in the name of somebody's file."""
+    splits = set(splits_of(source))
+    if "test" not in splits:
+        return False
+    if "train" in splits and splits <= set(_WORDS.values()):
+        return True
+    test = source.dialogues("test") if isinstance(source, Store) else [d for d in source if d.split == "test"]
+    return any(link.origin == LABEL for dialogue in test for link in dialogue.links or ())
+
+
 def choose_split(source: Store | Sequence[Dialogue], split: str | None, name: object) -> list[Dialogue]:
     """The dialogues of `split`; by default those of test where there is one, else all."""
-    splits = source.splits if isinstance(source, Store) else list(dict.fromkeys(d.split for d in source))
+    splits = splits_of(source)
     if split is None and "test" in splits:
         split = "test"
     if isinstance(source, Store):

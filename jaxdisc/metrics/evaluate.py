@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics import baselines
-from jaxdisc.metrics.gold import name_of, pair_with_gold, read_prediction
+from jaxdisc.metrics.gold import pair_with_gold, read_prediction
 from jaxdisc.metrics.links import has_gold, micro_f1, warn_of_missing_labels
 from jaxdisc.metrics.scores import calibration_error, counts_by_dialogue, link_scores, paired_interval, type_scores
 from jaxdisc.metrics.threads import thread_scores

@@ -1,16 +1,15 @@
 """Finding the gold version of each dialogue of a prediction or a store: by its id, or else by its text."""
 
-import os
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
-from unicodedata import normalize
 
+from jaxdisc.corpus.matching import has_text, match, name_of, plain_texts
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics.links import typed_links
 from jaxdisc.metrics.predictions import read_prediction
-from jaxdisc.wording import counted, printable, some, warn
-from jaxdisc_storage import Dialogue, InputError, Store
+from jaxdisc.wording import counted, some, warn
+from jaxdisc_storage import Dialogue, InputError
 
 # What else two dialogues of one text may have in common, the surest first. Not the id, which may be so by chance.
 _TIE_BREAKS: tuple[Callable[[Dialogue], Hashable], ...] = (
@@ -75,8 +74,8 @@ def _match_texts(
 ) -> list[tuple[Dialogue, Dialogue]]:
     """Pairs whose units have the same texts. No dialogue is in two, and one without any text is in none."""
     pairs = []
-    left = {dialogue.key: dialogue for dialogue in guesses if _has_text(dialogue)}
-    gold_left = {dialogue.key: dialogue for dialogue in corpus if _has_text(dialogue)}
+    left = {dialogue.key: dialogue for dialogue in guesses if has_text(dialogue)}
+    gold_left = {dialogue.key: dialogue for dialogue in corpus if has_text(dialogue)}
     for tie_break in _TIE_BREAKS:
         candidates = _groups(gold_left.values(), tie_break)
         for shared, copies in _groups(left.values(), tie_break).items():
@@ -95,7 +94,7 @@ def _match_texts(
 def _groups(dialogues: Iterable[Dialogue], tie_break: Callable[[Dialogue], Hashable]) -> dict[Hashable, list[Dialogue]]:
     groups: dict[Hashable, list[Dialogue]] = defaultdict(list)
     for dialogue in dialogues:
-        groups[_texts(dialogue), tie_break(dialogue)].append(dialogue)
+        groups[plain_texts(dialogue), tie_break(dialogue)].append(dialogue)
     return groups
 
 
@@ -107,71 +106,3 @@ def _pairing_matters(guesses: list[Dialogue], answers: list[Dialogue]) -> bool:
 
 def _alike(copies: list[Dialogue]) -> bool:
     return len({(frozenset(typed_links(copy)), frozenset(copy.labelled_units)) for copy in copies}) == 1
-
-
-def match(dialogues: Sequence[Dialogue], others: Sequence[Dialogue], name: str, other_name: str) -> list[Dialogue]:
-    """For each of `dialogues`, the one of `others` with its id, and its split where the id is ambiguous."""
-    by_id = defaultdict(list)
-    for other in others:
-        by_id[other.id].append(other)
-    matched: dict[str, Dialogue] = {}
-    for dialogue in dialogues:
-        found = by_id.get(dialogue.id)
-        if not found:
-            raise InputError(
-                f"{name} has the dialogue {dialogue.key!r}, and {other_name} has none with that id. "
-                f"Check that both hold the same dialogues: its ids are {some(list(by_id))}."
-            )
-        same_split = [other for other in found if other.split == dialogue.split]
-        if len(found) > 1 and not same_split:
-            raise InputError(
-                f"{name} has the dialogue {dialogue.key!r}, and {other_name} has that id in several other "
-                f"splits ({', '.join(other.split for other in found)}). Name the split, as in SPLIT=PATH."
-            )
-        (other,) = same_split or found
-        if other.key in matched:
-            raise InputError(
-                f"{name} has the id {dialogue.id!r} in several splits, and {other_name} only in "
-                f"{other.split!r}. Give both the same splits."
-            )
-        if difference := _difference(dialogue, other):
-            raise InputError(
-                f"The dialogue {dialogue.key!r} differs between {name} and {other_name}: {difference}. "
-                "Check that both come from the same corpus and split, and that no spreadsheet has rewritten a text."
-            )
-        matched[other.key] = other
-    return list(matched.values())
-
-
-def _difference(one: Dialogue, other: Dialogue) -> str | None:
-    if len(one.units) != len(other.units):
-        return f"{counted(len(one.units), 'unit')} against {len(other.units)}"
-    if not (_has_text(one) and _has_text(other)):
-        return None
-    for number, (a, b) in enumerate(zip(one.units, other.units, strict=True)):
-        if _plain(a.text) != _plain(b.text):
-            return f"unit {number} is {a.text[:60]!r} against {b.text[:60]!r}"
-    return None
-
-
-def _has_text(dialogue: Dialogue) -> bool:
-    """A store may be packed without its texts."""
-    return any(unit.text for unit in dialogue.units)
-
-
-def _texts(dialogue: Dialogue) -> tuple[str, ...]:
-    return tuple(_plain(unit.text) for unit in dialogue.units)
-
-
-def _plain(text: str) -> str:
-    """Without what a tokenizer or CoNLL-U changes: white space, control codes, and `_` for no text."""
-    return printable("".join(normalize("NFC", text).split())) or "_"
-
-
-def name_of(corpus: Corpus, otherwise: str) -> str:
-    """For a message: the corpus's path, or `otherwise` if it has none."""
-    if isinstance(corpus, Store):
-        return str(corpus.path)
-    if isinstance(corpus, list) and corpus and all(isinstance(item, str | os.PathLike) for item in corpus):
-        return " and ".join(map(os.fspath, corpus))
-    return os.fspath(corpus) if isinstance(corpus, str | os.PathLike) else otherwise

@@ -1,37 +1,16 @@
 """Which links count, which types are the same, and micro-F1."""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from jaxdisc.corpus.link_types import unified
 from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue
 
 ROOT = -1
 Pair = tuple[int, int]  # parent, dependent
-
-# STAC's 16, as its JSON spells them.
-_SDRT = (
-    "Acknowledgement Alternation Background Clarification_question Comment Conditional Continuation Contrast "
-    "Correction Elaboration Explanation Narration Parallel Q_Elab Question_answer_pair Result"
-)
-_SPELLINGS = {name.replace("_", "").lower(): name for name in _SDRT.split()} | {
-    "ack": "Acknowledgement",
-    "acknowledgment": "Acknowledgement",
-    "clarificationq": "Clarification_question",
-    "qap": "Question_answer_pair",
-    "questionanswer": "Question_answer_pair",
-    "questionelaboration": "Q_Elab",
-}
-
-
-@lru_cache(4096)
-def unified(type: str | None) -> str | None:
-    """STAC's spelling of one of its types. Any other type is left as it is."""
-    return _SPELLINGS.get(re.sub(r"[\W_]", "", type).lower(), type.strip() or None) if type else None
 
 
 def pairs(dialogue: Dialogue, relation: str | None = None) -> set[Pair]:

@@ -6,7 +6,8 @@ from datetime import timedelta
 from itertools import groupby
 from operator import attrgetter
 
-from jaxdisc.conversations.threads import Exchange, Message, Thread
+from jaxdisc.conversations.linked import Message, Thread
+from jaxdisc.conversations.people import Exchange
 from jaxdisc.corpus.times import written_time
 from jaxdisc.printing import table
 from jaxdisc.wording import counted, printable

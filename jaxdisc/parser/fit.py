@@ -9,10 +9,10 @@ import numpy as np
 
 from jaxdisc.attention.encoder import Encoder
 from jaxdisc.attention.tokens import check_dialogues
+from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, label_files, read_corpus, sources_of
 from jaxdisc.metrics import baselines
-from jaxdisc.metrics.gold import name_of
 from jaxdisc.metrics.links import warn_of_missing_labels
 from jaxdisc.parser.cross_validation import Plan, fit_side_by_side, scores_of
 from jaxdisc.parser.cues import CUES

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxdisc.corpus.labels import join_labels
+from jaxdisc.corpus.link_types import unified
+from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus
 from jaxdisc.corpus.splits import choose_split
-from jaxdisc.metrics.gold import name_of
-from jaxdisc.metrics.labels import join_labels
-from jaxdisc.metrics.links import unified
 from jaxdisc.parser.candidates import Candidates
 from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError, Link

@@ -71,7 +71,7 @@ def select(
     given: list[Dialogue] = []
     if labels is not None:
         with IMPORTING:  # every reader of corpus files
-            from jaxdisc.metrics.labels import read_labels
+            from jaxdisc.corpus.labels import read_labels
 
         given = read_labels(store, labels, input_format)
     plan = SelectionPlan.of(store, split, labelled_split, sizes, runs, seed, subset, relation, given)

@@ -8,13 +8,15 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
-from jaxdisc.conversations.threads import Log
+from jaxdisc.conversations.guesses import Guesses
+from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.conversations.questions import speech
+from jaxdisc.corpus.labels import Claim, links_by_dependent
+from jaxdisc.corpus.link_types import unified
 from jaxdisc.corpus.notices import is_notice
 from jaxdisc.corpus.times import written_time
-from jaxdisc.metrics.labels import Claim, links_by_dependent
-from jaxdisc.metrics.links import unified
 from jaxdisc.output.page import assemble
 from jaxdisc.parser.light import load_light
 from jaxdisc_storage import Dialogue, InputError, Link
@@ -42,25 +44,7 @@ _PLAIN_TYPES = {
 }
 
 
-class Guesses(NamedTuple):
-    """A parser's own links, before the file's are laid over them.
-
-    Attributes:
-        source: The file or store that was parsed.
-        asked: The parser as it was named.
-        parser: The one that ran, which is `light` where the other could not.
-        dialogues: As the source has them.
-        parsed: The same with the parser's links.
-    """
-
-    source: object
-    asked: object
-    parser: Any
-    dialogues: Sequence[Dialogue]
-    parsed: Sequence[Dialogue]
-
-
-def threads_page(logs: Sequence[Log], guesses: Guesses, chosen: Sequence[list[int]] | None, show: str) -> str:
+def threads_page(logs: Sequence[LinkedLog], guesses: Guesses, chosen: Sequence[list[int]] | None, show: str) -> str:
     """The conversations, with labelling. It opens on each log's `chosen` units, but holds all, as labels need."""
     if show == "people":
         raise InputError("The page has no table of people. Leave out --people, or choose another --format.")
@@ -85,10 +69,10 @@ def threads_page(logs: Sequence[Log], guesses: Guesses, chosen: Sequence[list[in
     return assemble(contents)
 
 
-def dialogue_contents(dialogue: Dialogue, parsed: Dialogue, log: Log) -> dict[str, Any]:
+def dialogue_contents(dialogue: Dialogue, parsed: Dialogue, log: LinkedLog) -> dict[str, Any]:
     """A dialogue with its gold links, the parser's, and those of `threads` where they are not the parser's."""
     record = dialogue.to_record()
-    says, needs = log.speech()
+    says, needs = speech(log)
     times = [unit.time for unit in dialogue.units]
     written = [None if time is None else written_time(time) for time in times]
     as_written = [{name: value for name, value in unit.items() if name != "at"} for unit in record["edus"]]

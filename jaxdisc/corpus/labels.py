@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from jaxdisc.corpus.link_types import unified
+from jaxdisc.corpus.matching import match, name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus, sources_of
-from jaxdisc.metrics.gold import match, name_of
-from jaxdisc.metrics.links import unified
 from jaxdisc.wording import counted, warn
 from jaxdisc_storage import Dialogue, InputError, Link, Store
 

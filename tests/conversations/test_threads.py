@@ -11,7 +11,8 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Dialogue, InputError, InputWarning, Link, Unit
-from jaxdisc.conversations.threads import Log
+from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.conversations.questions import open_questions
 from tests.support.builders import write_corpus
 from tests.support.cafe import FOLDER
 
@@ -102,7 +103,7 @@ def test_a_unit_keeps_its_nearest_earlier_parent_and_no_earlier_guess(log):
     ],
 )
 def test_open_questions(lines, expected):
-    assert Log(linked(*lines)).open_questions() == expected
+    assert open_questions(LinkedLog(linked(*lines))) == expected
 
 
 def test_a_slack_thread_answers_the_questions_within_it():

@@ -7,17 +7,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from jaxdisc.conversations.threads import Log
+from jaxdisc.conversations.guesses import Guesses, linked_logs
+from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.corpus.labels import Labels, join_labels
+from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, label_files, sources_of
 from jaxdisc.corpus.splits import choose_split
 from jaxdisc.metrics.evaluate import evaluate
-from jaxdisc.metrics.gold import name_of
-from jaxdisc.metrics.labels import Labels, join_labels
 from jaxdisc.metrics.links import has_gold
 from jaxdisc.output.page import assemble
 from jaxdisc.output.page.dialogues import (
-    Guesses,
     dialogue_contents,
     file_name,
     label_contents,
@@ -27,7 +27,6 @@ from jaxdisc.output.page.dialogues import (
 from jaxdisc.output.page.panels import Panel, Sample
 from jaxdisc.parser.parser import AnyParser, load_parser
 from jaxdisc.selection.select import compare, select
-from jaxdisc.untangle import linked_logs
 from jaxdisc.wording import check_at_least, counted, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store, is_store, open_store
 from jaxdisc_storage.atomic import check_output, written_whole
@@ -156,7 +155,7 @@ def _labels(store: Store, dialogues: list[Dialogue], labels: Corpus, input_forma
 
 def _threads(
     store: Store, dialogues: list[Dialogue], parser: AnyParser | str | os.PathLike[str]
-) -> tuple[list[Log], Guesses]:
+) -> tuple[list[LinkedLog], Guesses]:
     return linked_logs(store.path, parser, load_parser(parser), store, dialogues, {}, progress=True)
 
 

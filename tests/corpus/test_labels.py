@@ -4,7 +4,7 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Link
-from jaxdisc.metrics.labels import Claim, join_labels
+from jaxdisc.corpus.labels import Claim, join_labels
 from tests.support.builders import dialogue, write_corpus, write_store
 
 RAW = [dialogue("a", 6), dialogue("b", 3)]
