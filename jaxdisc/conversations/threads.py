@@ -82,7 +82,7 @@ def _in_time(
         return [np.ones(len(dialogue.units), bool) for dialogue in dialogues]
     if all(unit.time is None for dialogue in dialogues for unit in dialogue.units):
         raise InputError(f"{name} has no times. Leave out --since and --until, or name their --column: time=NAME.")
-    marks = [np.array(within([unit.time for unit in d.units], since, until, f"{name}, {d.id!r}")) for d in dialogues]
+    marks = [np.array(within(d.units, since, until, f"{name}, {d.id!r}")) for d in dialogues]
     if not any(marked.any() for marked in marks):
         warn(f"No message of {name} lies in that span. 01:30 is an hour and a half; a minute and a half is 0:01:30.")
     return marks

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.corpus.origin import Origin
-from jaxdisc.corpus.times import Moment, readings, seconds_between
+from jaxdisc.corpus.stamps import At
+from jaxdisc.corpus.times import day_of, other_reading, pause, two_ways
 from jaxdisc.corpus.turns import part_id, with_labels
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 
@@ -27,7 +28,7 @@ def split_sentences(dialogue: Dialogue, language: str) -> Dialogue:
     return with_labels(dialogue.id, dialogue.split, units, links, [starts[turn] for turn in dialogue.labelled_units])
 
 
-def cut(origin: Origin, dialogue: Dialogue, blocks: Sequence[int], time_order: str | None) -> Iterator[Dialogue]:
+def cut(origin: Origin, dialogue: Dialogue, blocks: Sequence[int]) -> Iterator[Dialogue]:
     """Threads stay whole; the other cuts apply to what is in none. `blocks` says which units no blank line parts."""
     options = origin.options
     id = repr(dialogue.id)
@@ -42,7 +43,7 @@ def cut(origin: Origin, dialogue: Dialogue, blocks: Sequence[int], time_order: s
         if len(starts) == 1:
             origin.count("found no blank line to cut at in {dialogue}", id)
     if rest and (options.gap or "day" in options.cut):
-        starts |= _starts_in_time(origin, id, [dialogue.units[n] for n in rest], options.time_order or time_order)
+        starts |= _starts_in_time(origin, id, [dialogue.units[n] for n in rest])
     runs = [rest[start:stop] for start, stop in pairwise(sorted(starts | {len(rest)}))]
     return _parts(origin, dialogue, sorted(threads + runs))
 
@@ -55,28 +56,28 @@ def _units_by_thread(dialogue: Dialogue) -> list[list[int]]:
     return [units for units in members.values() if len(units) > 1]
 
 
-def _starts_in_time(origin: Origin, id: str, units: list[Unit], order: str | None) -> set[int]:
+def _starts_in_time(origin: Origin, id: str, units: list[Unit]) -> set[int]:
     gap = origin.options.gap
     by_day = "day" in origin.options.cut
-    timed = [at for at, unit in enumerate(units) if unit.time is not None]
+    timed = [number for number, unit in enumerate(units) if unit.time is not None or unit.at is not None]
     if not timed:
         origin.count("found no time to cut by in {dialogue}", id)
         return set()
-
-    def parts(a: Moment, b: Moment) -> bool:
-        return (by_day and a.day != b.day) or bool(gap and seconds_between(a, b) > 60 * gap)
-
-    found = readings([str(units[at].time) for at in timed], order, f"{origin.name}, {id}")
-    first, *others = (
-        {at for at, pair in zip(timed[1:], pairwise(moments), strict=True) if parts(*pair)}
-        for moments in found.values()
-    )
-    if differing := [at for other in others for at in first ^ other]:
+    if unread := [units[number].time for number in timed if units[number].at is None]:
         raise InputError(
-            f"{origin.name}, {id}: the time {units[min(differing)].time!r} can be read in two ways, which cut "
-            f"differently. Give --time-order {' or '.join(found)}."
+            f"{origin.name}, {id}: {str(unread[0])[:40]!r} is no time that fits the others. "
+            "Write times as 2024-12-31 21:15, or cut in another way."
         )
-    if not any(moment.day for moments in found.values() for moment in moments):
+
+    def starts(ats: Sequence[At]) -> set[int]:
+        steps = ((later, ats[earlier], ats[later]) for earlier, later in pairwise(timed))
+        return {n for n, a, b in steps if (by_day and day_of(a) != day_of(b)) or (gap and pause(a, b) > 60 * gap)}
+
+    first = starts([unit.at for unit in units])
+    if (other := other_reading(units)) and (differing := starts(other) ^ first):
+        around = units[min(differing) :: -1]
+        raise InputError(f"{origin.name}, {id}: {two_ways(around, 'cut differently')}")
+    if not any(day_of(unit.at) for unit in units):
         if by_day:
             origin.count("found no date to cut by in {dialogue}", id)
         if gap and not isinstance(units[timed[0]].time, str):

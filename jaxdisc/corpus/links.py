@@ -1,9 +1,15 @@
 """What follows from a dialogue's links: which of them are known, and its threads."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 
 from jaxdisc_storage import Dialogue, Link
+from jaxdisc_storage.dialogue import FILE
+
+# The ids of Slack's and Google Chat's messages, by which they are still known in a converted file
+_FLAT_ID = re.compile(r"\d{10}\.\d{6}|[\w-]{11}/[\w-]{11}/[\w-]{11}")
 
 
 def known_links(dialogue: Dialogue) -> dict[int, Link | None]:
@@ -21,6 +27,15 @@ def known_links(dialogue: Dialogue) -> dict[int, Link | None]:
 
 def _remoteness(link: Link) -> tuple[bool, int]:
     return link.parent > link.dependent, abs(link.dependent - link.parent)
+
+
+def flat_threads(dialogue: Dialogue) -> list[list[int]]:
+    """The replies of each thread on a platform that links them all to its first message, whichever they answer."""
+    replies = defaultdict(list)
+    for link in dialogue.links or ():
+        if link.origin == FILE and _FLAT_ID.fullmatch(dialogue.units[link.dependent].source_id or ""):
+            replies[link.parent].append(link.dependent)
+    return list(map(sorted, replies.values()))
 
 
 def thread_numbers(dialogue: Dialogue) -> list[int]:

@@ -21,7 +21,9 @@ from jaxdisc.corpus.readers.chats import annotation_name, is_slack_folder
 from jaxdisc.corpus.readers.messages import NoMessagesError
 from jaxdisc.corpus.readers.research import CONVOKIT_FILES, read_record
 from jaxdisc.corpus.readers.tables import header_of, is_frame, read_frame
-from jaxdisc.corpus.turns import Stream, kept_turns, linked
+from jaxdisc.corpus.times import with_times
+from jaxdisc.corpus.timing import timed
+from jaxdisc.corpus.turns import Stream, linked
 from jaxdisc.wording import check_choice, counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store, is_store, open_store
 from jaxdisc_storage.locations import local_paths, split_and_place
@@ -94,7 +96,7 @@ def label_files(sources: Iterable[object]) -> list[Path]:
 
 def _read_source(source: Source, options: InputFormat) -> list[Dialogue]:
     if isinstance(source, Store):
-        return source.dialogues()
+        return list(map(with_times, source.dialogues()))
     if is_frame(source):
         origin = Origin("The DataFrame", "frame", options)
         return assemble(origin, read_frame(origin, source), "table")
@@ -107,7 +109,7 @@ def _read_source(source: Source, options: InputFormat) -> list[Dialogue]:
 
 def _read_place(place: str | os.PathLike[str], options: InputFormat) -> list[Dialogue]:
     if is_store(place):
-        return open_store(place).dialogues()
+        return _read_source(open_store(place), options)
     if os.path.exists(place):  # noqa: PTH110
         return read_path(Path(place), options)
     if isinstance(place, str) and place in CORPORA:
@@ -187,7 +189,7 @@ def _corpus_files(folder: File) -> Iterator[tuple[File, str]]:
 
 
 def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) -> list[Dialogue]:
-    dialogues = [_finished(origin, dialogue) for item in found for dialogue in _dialogues(origin, item)]
+    dialogues = [_finished(origin, dialogue) for item in timed(origin, found) for dialogue in _dialogues(origin, item)]
     origin.report()
     if not dialogues:
         raise InputError(f"{origin.name} is empty: it holds no dialogue. Give one with at least one message.")
@@ -205,14 +207,12 @@ def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) ->
 
 def _dialogues(origin: Origin, item: Dialogue | Stream) -> Iterator[Dialogue]:
     blocks: list[int] = []
-    time_order = None
     if isinstance(item, Stream):
-        if not (turns := kept_turns(origin, item)):
+        if not (turns := list(item.turns)):
             return
         blocks = [turn.block for turn in turns]
-        time_order = item.time_order
         item = linked(origin, item, turns)
-    yield from cut(origin, item, blocks, time_order) if origin.options.cuts else [item]
+    yield from cut(origin, item, blocks) if origin.options.cuts else [item]
 
 
 def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:

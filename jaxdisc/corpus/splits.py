@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from jaxdisc.corpus.times import with_times
 from jaxdisc_storage import Dialogue, NotFoundError, Store
 from jaxdisc_storage.dialogue import LABEL
 
@@ -37,7 +38,7 @@ def choose_split(source: Store | Sequence[Dialogue], split: str | None, name: ob
     if split is None and "test" in splits:
         split = "test"
     if isinstance(source, Store):
-        return source.dialogues(split)  # which reads no other split's parts
+        return list(map(with_times, source.dialogues(split)))  # which reads no other split's parts
     if split is not None and split not in splits:
         raise NotFoundError(f"{name} has no split {split!r}. Choose from: {', '.join(splits)}.")
     return [dialogue for dialogue in source if split in (None, dialogue.split)]

@@ -1,240 +1,228 @@
-"""Times stay as the file wrote them. This reads them, where a cut, a cue or the order of turns depends on it."""
+"""What follows from the units' `at`: pauses, one line of time, and spans. `time` stays as the file wrote it."""
 
 import math
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 
-from jaxdisc.corpus.options import TIME_ORDERS
-from jaxdisc_storage import InputError
+from jaxdisc.corpus._old_times import Moment, elapsed, likeliest_seconds, readings, seconds_between  # noqa: F401
+from jaxdisc.corpus.clock import NO_YEAR, Clock, Settled, Unsure, plain_ats
+from jaxdisc.corpus.stamps import DATE, DAY, HOUR, At, plain_at, stamp_of  # noqa: F401
+from jaxdisc.wording import warn
+from jaxdisc_storage import Dialogue, InputError, Unit
 
-DATE = r"\d{1,4}[./년年-]\s?\d{1,2}[./월月-]\s?\d{1,4}"
+__all__ = ["Clock", "check_waits", "pause", "timeline", "with_times", "within", "written_time"]
 
-_CLOCK = re.compile(r"(?<!\d)(\d{1,3})(?:[:.]| ?h ?)(\d\d?)(?:[:.](\d\d?(?:[.,]\d+)?))?")
-_AM = re.compile(r"(?<![a-z])a\.?\s?m\b|vorm|上午|凌晨|早上|清晨|午前|오전|ص", re.IGNORECASE)
-_PM = re.compile(r"(?<![a-z])p\.?\s?m\b|nachm|下午|中午|傍晚|晚上|午後|오후|م", re.IGNORECASE)
-# The times that a user may give, of which none is ambiguous
-_BOUND = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].+)?|\d+:\d\d(?::\d\d)?(?: ?[apAP][mM])?|\d+(?:\.\d+)?")
-# A comma is a decimal mark, unless it may part thousands
-_NUMBER = re.compile(r"(?P<whole>0|[1-9]\d{0,17}+)|(?![1-9]\d{0,2},\d{3}$)\d{1,15}+[.,]\d+(?:[eE][+-]\d\d)?")
-_DOTTED_CLOCK = re.compile(r"([01]?\d|2[0-3])\.([0-5]\d)\.([0-5]\d)")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-DAY_NUMBERS = range(20_000, 70_000)  # a spreadsheet's, from 1954 to 2091
-_HOUR = 3_600
-_OFFSETS = 1e8  # 1973 in Unix time: less is an offset into a recording
-_LONGEST = 100  # characters
+# The times that a user may give
+_DATE_BOUND = re.compile(r"\d{4}-\d\d-\d\d(?:[ T].+)?")
+_CLOCK_BOUND = re.compile(r"\d+:\d\d(?::\d\d)?(?: ?[apAP][mM])?")
+_OFFSET = re.compile(r"(?<=\d)(?:Z|[+-]\d\d(?::?\d\d)?)$")
+_EPOCH = datetime(1970, 1, 1)
+_SECONDS, _CLOCK, _DATED = range(3)
+_Span = tuple[float, float]
 
 
-class Moment(NamedTuple):
-    day: date | None
-    seconds: float
-    wraps: int = 0  # a clock with no date starts again after so many seconds
+def with_times(dialogue: Dialogue) -> Dialogue:
+    """With each unit's `at`, for a dialogue that no reader gave them: one of an old store, or made in memory."""
+    if has_ats(dialogue.units) or all(unit.time is None for unit in dialogue.units):
+        return dialogue
+    times = [unit.time for unit in dialogue.units]
+    return with_ats(dialogue, plain_ats(times) or Settled([times], ()).read(times))
 
 
-def seconds_between(a: Moment, b: Moment) -> float:
-    seconds = b.seconds - a.seconds
-    return seconds % a.wraps if a.wraps and seconds < -_HOUR else abs(seconds)
+def has_ats(units: Iterable[Unit]) -> bool:
+    return any(unit.at is not None for unit in units)
 
 
-def number_or_text(time: str) -> str | float | None:
-    """A table's cell as JSON would hold it."""
-    if not (number := _NUMBER.fullmatch(time)):
-        return time or None
-    return int(time) if number["whole"] else float(time.replace(",", "."))
+def with_ats(dialogue: Dialogue, ats: Iterable[At]) -> Dialogue:
+    units = [Unit(u.speaker, u.text, u.time, u.source_id, at) for u, at in zip(dialogue.units, ats, strict=True)]
+    return replace(dialogue, units=tuple(units))
 
 
-def of_milliseconds(time: str) -> str | float | None:
-    """In seconds, but for Unix time, whose size tells its unit."""
-    number = _formatted_number(time.removesuffix("ms"))
-    return number / 1000 if 0 <= number < _OFFSETS else number_or_text(time)
+def pause(earlier: At, later: At) -> float:
+    """The seconds between two successive `at`s. A bare clock that falls back by over an hour has passed midnight."""
+    if earlier == later or earlier is None or later is None:
+        return 0.0
+    kind, start = _point(earlier)
+    other_kind, end = _point(later)
+    if kind != other_kind:
+        return 0.0
+    return (end - start) % DAY if kind == _CLOCK and end - start < -HOUR else abs(end - start)
 
 
-def of_date_and_clock(day: str, clock: str) -> str | float | None:
-    """A table's two cells as one time. A spreadsheet counts days, and its clock is a share of one."""
-    if DAY_NUMBERS.start < (days := _formatted_number(day)) < DAY_NUMBERS.stop:
-        if re.fullmatch(r"0(?:[.,]\d+)?", clock):
-            days = int(days) + float(clock.replace(",", "."))
-            clock = ""
-        day = str(datetime(1899, 12, 30) + timedelta(seconds=round(days * 24 * _HOUR)))
-    if day and _DOTTED_CLOCK.fullmatch(f"{clock}.00" if "." in day and len(clock) <= 5 else clock):
-        clock = clock.replace(".", ":")
-    if clock and not (len(clock) <= 15 and ":" in clock):
-        return number_or_text(clock)
-    return number_or_text(f"{day.removesuffix(' 00:00:00')} {clock}".strip() if clock else day)
+def timeline(units: Iterable[Unit]) -> list[float]:
+    """Each unit's seconds on one line, past midnights. NaN without a time."""
+    return seconds_of([unit.at for unit in units])
 
 
-def _formatted_number(cell: str) -> float:
-    """With either decimal mark, and perhaps with its thousands parted. NaN for anything else."""
-    grouped = _THOUSANDS.fullmatch(cell.strip())
-    with suppress(ValueError):
-        return float((cell.replace(grouped[1], "") if grouped else cell).replace(",", "."))
-    return math.nan
+def seconds_of(ats: Iterable[At]) -> list[float]:
+    """Only times of the first one's kind lie on its line."""
+    line = []
+    first = None
+    days = 0
+    last = math.nan
+    for at in ats:
+        kind, seconds = (None, math.nan) if at is None else _point(at)
+        first = kind if first is None else first
+        if kind == first == _CLOCK:
+            days += (seconds - last < -HOUR) - (days > 0 and seconds - last > DAY - HOUR)
+            last = seconds
+        line.append(seconds + days * DAY if kind == first else math.nan)
+    return line
 
 
-def is_dotted_clock(times: Iterable[str | float | None]) -> bool:
-    """`10.05.30` may be a date. Then a log has possible days and months, and does not jump between years."""
-    numbers = []
-    for time in times:
-        if not (isinstance(time, str) and (clock := _DOTTED_CLOCK.fullmatch(time))):
-            return False
-        numbers.append([int(number) for number in clock.groups()])
-    impossible = any(not 0 < min(a, b) <= 12 or max(a, b) > 31 for a, b, _ in numbers)
-    return impossible or any(abs(a[2] - b[2]) > 1 for a, b in pairwise(numbers))
+def day_of(at: At) -> str | None:
+    """The date as the file has it, whatever its zone."""
+    return at[:10] if isinstance(at, str) and at[4:5] == "-" else None
 
 
-def runs_backward(times: Iterable[str | float | None]) -> bool:
-    """Judged only on times that can be read in one way."""
-    seconds = (_of_datetime(datetime.fromisoformat(t)).seconds if isinstance(t, str) else t for t in times)
-    steps = 0
+def is_at(value: str | float) -> bool:
+    """Whether a file's own `at` can be taken as it is."""
     try:
-        for a, b in pairwise(seconds):
-            if not a >= b:  # type: ignore[operator]
-                return False
-            steps += a != b
-    except (TypeError, ValueError):
+        return math.isfinite(_point(value)[1]) and not (isinstance(value, str) and value[2] != ":" and value[7] != "-")
+    except (ValueError, IndexError, OverflowError):
         return False
-    return steps > 1
 
 
-def readings(times: list[str], order: str | None, place: str) -> dict[str, list[Moment]]:
-    """The moments under each order of numbers that fits them all."""
-    orders = TIME_ORDERS[:2] if re.search(DATE, times[0][:_LONGEST]) else TIME_ORDERS[2:]
-    found = {}
-    stuck = 0
-    for candidate in [order] if order in orders else orders:
-        moments = []
-        with suppress(ValueError, ArithmeticError, OSError):
-            for time in times:
-                moments.append(_moment(time, candidate))
-            found[candidate] = moments
-        stuck = max(stuck, len(moments))
-    if not found:
-        raise InputError(
-            f"{place}: {times[stuck][:40]!r} is no time that fits the others{' or --time-order' if order else ''}. "
-            "Write times as 2024-12-31 21:15, or cut in another way."
-        )
-    return found
+def written_time(unit: Unit) -> str:
+    """For a reader: text as it is, Unix time as a date in UTC, and seconds into a recording as H:MM:SS."""
+    if unit.time is None or isinstance(unit.time, str):
+        return unit.time or ""
+    at = plain_at(unit.time) if unit.at is None else unit.at
+    if isinstance(at, str):
+        return at[:19].replace("T", " ")
+    return str(timedelta(seconds=int(at))) if at is not None and 0 <= at < 1e8 else str(unit.time)
 
 
-def likeliest_seconds(times: Sequence[str | float | None]) -> list[float]:
-    """NaN where there is no time to read. Days and months are in the order that reads most, then keeps them closest."""
-
-    def seconds(time: str | float | None, order: str) -> float:
-        with suppress(ValueError, ArithmeticError, OSError):
-            if isinstance(time, str):
-                return _moment(time, order).seconds
-            if time is not None:
-                return time if abs(time) < _OFFSETS else _moment(f"{abs(time):f}", order).seconds
-        return math.nan
-
-    def doubt(reading: list[float]) -> tuple[int, float]:
-        known = [value for value in reading if not math.isnan(value)]
-        return -len(known), sum(abs(b - a) for a, b in pairwise(known))
-
-    return min(([seconds(time, order) for time in times] for order in TIME_ORDERS[:2]), key=doubt)
+def other_reading(units: Sequence[Unit]) -> list[At] | None:
+    """What else the times may be, where their file did not settle them."""
+    if not any(isinstance(unit.at, Unsure) for unit in units):
+        return None
+    return [unit.at.other if isinstance(unit.at, Unsure) else unit.at for unit in units]
 
 
-def elapsed(start: float, end: float) -> float:
-    """The seconds between two of `likeliest_seconds`. A clock without a date may have started again."""
-    return (end - start) % (12 * _HOUR) if end - start < -_HOUR and start < _OFFSETS else abs(end - start)
+def two_ways(units: Iterable[Unit], effect: str) -> str:
+    """What to say of the first of these units whose time is not settled."""
+    time, at = next((unit.time, unit.at) for unit in units if isinstance(unit.at, Unsure))
+    cure = f"It was taken for {at if day_of(at) else 'a time of day'}. Give --time-order {' or '.join(at.orders)}"
+    return f"the time {time!r} can be read in two ways, which {effect}. {cure}."
 
 
-def written_time(time: str | float) -> str:
-    """For a reader: text as it is, Unix time as a date in UTC, and an offset into a recording as H:MM:SS."""
-    if isinstance(time, str):
-        return time
-    if 0 <= time < _OFFSETS:
-        return str(timedelta(seconds=int(time)))
-    with suppress(ValueError, ArithmeticError, OSError):
-        return _of_unix_time(time).strftime("%Y-%m-%d %H:%M:%S")
-    return str(time)
+def check_waits(pairs: Iterable[tuple[Unit, Unit]], place: str) -> None:
+    """Warns if a wait between two units depends on a reading that their file did not settle."""
+    for pair in pairs:
+        if (other := other_reading(pair)) and pause(*other) != pause(pair[0].at, pair[1].at):
+            warn(f"{place}: {two_ways(pair, 'give different waits')}")
+            return
 
 
-def within(
-    times: Sequence[str | float | None], since: str | float | None, until: str | float | None, place: str
+def within(units: Sequence[Unit], since: str | float | None, until: str | float | None, place: str) -> list[bool]:
+    """Which units lie in a span, both ends included. One without a time counts as the one before it.
+
+    A bound without a zone is in the file's own dates and clocks.
+    """
+    inside = _within(units, [unit.at for unit in units], since, until, place)
+    if (other := other_reading(units)) and _within(units, other, since, until, place) != inside:
+        warn(f"{place}: {two_ways(units, 'put different messages in that span')}")
+    return inside
+
+
+def _within(
+    units: Sequence[Unit], ats: list[At], since: str | float | None, until: str | float | None, place: str
 ) -> list[bool]:
-    """Which of `times` lie in a span, both ends included. One that is missing counts as the one before it."""
-    seconds = likeliest_seconds(times)
-    for index in range(1, len(seconds)):
-        if math.isnan(seconds[index]):
-            seconds[index] = seconds[index - 1]
-    known = [value for value in seconds if not math.isnan(value)]
-    if not known:
-        return [False] * len(times)
-    dated = max(known) >= _OFFSETS
-    start = -math.inf if since is None else _bound(since, dated, place)[0]
-    stop = math.inf if until is None else _bound(until, dated, place)[1]
-    return [start <= value < stop for value in seconds]
+    if (first := next((at for at in ats if at is not None), None)) is None:
+        return [False] * len(units)
+    kind = _point(first)[0]
+    inside = [True] * len(units)
+    start = -math.inf
+    for bound, is_since in ((since, True), (until, False)):
+        if bound is None:
+            continue
+        text = str(bound).strip()
+        zoned = bool(_OFFSET.search(text[11:]) or not _DATE_BOUND.fullmatch(text)) and kind == _DATED
+        line = seconds_of(ats if zoned else map(_on_the_wall, ats))
+        known = [seconds for seconds in line if not math.isnan(seconds)]
+        if kind == _DATED:
+            span = _dated_span(text, units, str(first), known)
+        elif kind == _CLOCK:
+            span = _clock_span(text, units, known, start)
+        else:
+            span = _recorded_span(text, units, known)
+        if span is None:
+            forms = "dates, so write 2024-03-14 or '2024-03-14 09:30'"
+            forms = forms if kind == _DATED else "no dates, so write 09:30 or 0:09:30"
+            raise InputError(f"{place}: {text[:40]!r} is no time of this log. It has {forms}.")
+        start = span[0]
+        last = math.nan
+        for number, seconds in enumerate(line):
+            last = last if math.isnan(seconds) else seconds
+            inside[number] &= last >= span[0] if is_since else last < span[1]
+    return inside
 
 
-def _bound(time: str | float, dated: bool, place: str) -> tuple[float, float]:
-    """The span that a user's time names: a day, a minute or a second."""
-    text = str(time).strip()
-    (start,) = likeliest_seconds([text])
-    if math.isnan(start) or not _BOUND.fullmatch(text) or (start >= _OFFSETS) != dated:
-        forms = "dates, so write 2024-03-14 or '2024-03-14 09:30'" if dated else "no dates, so write 09:30 or 0:09:30"
-        raise InputError(f"{place}: {text[:40]!r} is no time of this log. It has {forms}.")
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
-        return start, start + 24 * _HOUR
-    return start, start + (60 if re.search(r"(?:^|[ T])\d+:\d\d(?![:\d])", text) else 1)
+def _dated_span(text: str, units: Sequence[Unit], first: str, line: list[float]) -> _Span | None:
+    """The day, minute or second that a bound names. In a log without years, its year is the one that fits."""
+    if not isinstance(at := Clock().read(text), str) or not (_DATE_BOUND.fullmatch(text) or text[:9].isdecimal()):
+        return None
+    width = DAY if len(at) == 10 else 60 if re.search(r"[ T]\d+:\d\d(?![:\d])", text) else 1
+    start = _point(at)[1]
+    if 0 <= int(first[:4]) - NO_YEAR < 4 and not any(first[:4] in str(unit.time) for unit in units):
+        years = range(int(first[:4]) - 1, (_EPOCH + timedelta(seconds=max(line))).year + 2)
+        named = date.fromisoformat(at[:10])
+        days = ((date(year, named.month, 1) - named.replace(day=1)).days for year in years)
+        start = _nearest((start + DAY * shift for shift in days), width, line)
+    return start, start + width
 
 
-def _moment(time: str, order: str) -> Moment:
-    if len(time) > _LONGEST:
-        raise ValueError
-    if re.fullmatch(r"\d+(\.\d+)?", time):
-        number = float(time)
-        if number < _OFFSETS:
-            return Moment(None, number)
-        return _of_datetime(_of_unix_time(number))
-    with suppress(ValueError):
-        return _of_datetime(datetime.fromisoformat(time))
-    if found := re.search(DATE, time):
-        midnight = _of_datetime(_date(found[0], order))
-        clock = time.replace(found[0], " ", 1)
-        seconds = _clock(clock, "hour-minute").seconds if _CLOCK.search(clock) else 0
-        return Moment(midnight.day, midnight.seconds + seconds)
-    if re.search(r"[^\W\d]{3}", time):  # a month's name
-        from dateutil.parser import parse
-
-        return _of_datetime(parse(time, default=datetime(2000, 1, 1), ignoretz=True))
-    return _clock(time, order)
+def _clock_span(text: str, units: Sequence[Unit], line: list[float], after: float) -> _Span | None:
+    """In a log that passes midnight, the first time at which its clock shows the bound."""
+    stamp = stamp_of(text) if _CLOCK_BOUND.fullmatch(text) else None
+    if not stamp or not (face := stamp[1]) or face.of_day is None:
+        return None
+    width = 60 if face.short else 1
+    shown = ((stamp_of(time), at) for time, at in {(str(unit.time), unit.at) for unit in units} if at is not None)
+    halved = any(own and own[1] and own[1].iso[:2] != str(at)[:2] for own, at in shown)  # by a clock of 12 hours
+    turn = DAY // 2 if halved and 0 < face.hour <= 12 and not face.period else DAY
+    if max(line) < DAY and turn == DAY:
+        return face.of_day, face.of_day + width
+    starts = [face.of_day % turn + turn * count for count in range(int(max(line) // turn) + 2)]
+    start = _nearest([start for start in starts if start + width > after] or starts, width, line)
+    return start, start + width
 
 
-def _date(text: str, order: str) -> datetime:
-    numbers = [int(number) for number in re.findall(r"\d+", text)]
-    if numbers[0] > 99:
-        year, month, day = numbers
-    elif order == "day-month":
-        day, month, year = numbers
-    else:
-        month, day, year = numbers
-    return datetime(year + 2000 if year < 100 else year, month, day)
+def _recorded_span(text: str, units: Sequence[Unit], line: list[float]) -> _Span | None:
+    """`1:30` is minutes and seconds, unless the file writes hours and lasts that long."""
+    if isinstance(at := plain_at(text), float):
+        return at, at + 1
+    stamp = stamp_of(text) if _CLOCK_BOUND.fullmatch(text) else None
+    if not stamp or not (face := stamp[1]) or face.into is None:
+        return None
+    stamps = (stamp_of(unit.time) for unit in units if isinstance(unit.time, str) and ":" in unit.time)
+    if face.short and 60 * face.into <= max(line) and not any(own and own[1] and own[1].short for own in stamps):
+        return 60 * face.into, 60 * face.into + 60
+    return face.into, face.into + 1
 
 
-def _clock(time: str, order: str) -> Moment:
-    if not (found := _CLOCK.search(time)):
-        raise ValueError
-    left = int(found[1])
-    right = int(found[2])
-    seconds = float((found[3] or "0").replace(",", "."))
-    if (pm := _PM.search(time)) or _AM.search(time):
-        hour = left % 12 + (12 if pm else 0)
-        return Moment(None, hour * _HOUR + 60 * right + seconds, 24 * _HOUR)
-    if found[3] is None and order == "minute-second":
-        return Moment(None, 60 * left + right)
-    if found[3] is None and left > 24:
-        raise ValueError
-    return Moment(None, left * _HOUR + 60 * right + seconds, (12 if left <= 12 else 24) * _HOUR)
+def _nearest(starts: Iterable[float], width: float, line: list[float]) -> float:
+    """The first that lies within the log, or else the closest to it."""
+    first, last = min(line), max(line)
+    return min(starts, key=lambda start: max(first - start - width + 1, start - last, 0))
 
 
-def _of_unix_time(number: float) -> datetime:
-    """In seconds, or any thousandth of them."""
-    return datetime.fromtimestamp(number / 1000 ** max(0, int(math.log10(number) - 8) // 3), UTC)
+def _on_the_wall(at: At) -> At:
+    if not isinstance(at, str):
+        return at
+    return at[:11] + _OFFSET.sub("", at[11:]) if at[4:5] == "-" else _OFFSET.sub("", at)
 
 
-def _of_datetime(moment: datetime) -> Moment:
-    return Moment(moment.date(), moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+@lru_cache(2**11)
+def _point(at: str | float) -> tuple[int, float]:
+    """Its kind, and its seconds: since 1970, since midnight, or into the recording."""
+    if not isinstance(at, str):
+        return _SECONDS, at
+    dated = at[2] != ":"
+    moment = datetime.fromisoformat(at if dated else f"1970-01-01T{at}")
+    seconds = moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+    return (_DATED, seconds) if dated else (_CLOCK, seconds % DAY)

@@ -2,12 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import normalize
 
 from jaxdisc.corpus.origin import Origin
-from jaxdisc.corpus.times import DAY_NUMBERS, is_dotted_clock, runs_backward
 from jaxdisc_storage import Dialogue, Link, Unit
 
 UNKNOWN = "unknown"  # the speaker where a file names none
@@ -29,6 +27,7 @@ class Turn:
     replies: tuple[Reply, ...] | None = None  # empty for a root, None where nobody said
     block: int = 0
     source_id: str | None = None  # where that is not the id; empty for none
+    at: str | float | None = None
 
 
 @dataclass
@@ -38,6 +37,7 @@ class Stream:
     split: str | None = None
     verbatim: bool = False  # a research corpus counts on its order and its empty turns
     time_order: str | None = None  # where the format fixes it
+    unordered: bool = False  # rows, which may have been saved in any order
 
 
 def mark_roots(streams: Sequence[list[Turn]]) -> None:
@@ -50,26 +50,12 @@ def mark_roots(streams: Sequence[list[Turn]]) -> None:
                     turn.replies = turn.replies or ()
 
 
-def settle_times(origin: Origin, turns: list[Turn]) -> None:
-    """What only a whole column of times can tell: that they are clocks with dots, or hardly seconds."""
-    if is_dotted_clock(turn.time for turn in turns):
-        for turn in turns:
-            turn.time = str(turn.time).replace(".", ":")
-    numbers = [turn.time for turn in turns[:1_000] if isinstance(turn.time, int | float) and turn.time < 1e8]
-    if len(numbers) > 2:
-        pause = sorted(abs(b - a) for a, b in pairwise(numbers))[len(numbers) // 2 - 1]
-        if pause > 1_000 or (0 < pause < 0.1 and int(numbers[0]) in DAY_NUMBERS):
-            cure = "milliseconds, call their column start_ms" if pause > 1 else "days, call their column date"
-            what = f"took the times for seconds in {{dialogue}}, though they make no sense so. If they are {cure}"
-            origin.count(what, f"from {turns[0].place}")
-
-
 def part_id(whole: str, number: int, parts: int) -> str:
     return whole if parts == 1 else f"{whole}-{number}"
 
 
 def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
-    """Oldest first, and without the empty ones that no reply points at."""
+    """Without the empty ones that no reply points at."""
     turns = []
     spoken = 0
     for turn in stream.turns:
@@ -78,9 +64,6 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
         origin.check_turns(spoken, stream.id)
     if stream.verbatim:
         return turns
-    if runs_backward(turn.time for turn in turns):
-        origin.count("reversed {dialogue} that had the newest message first", repr(stream.id))
-        turns.reverse()
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(turn.speaker for turn in turns):
         if (first := spellings.setdefault(normalize("NFKC", " ".join(name.split())).casefold(), name)) != name:
@@ -112,7 +95,7 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
                 labelled.add(number)
         if turn.id in answered:
             position[turn.id] = number
-    units = [Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None) for t in turns]
+    units = [Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at) for t in turns]
     return with_labels(stream.id, stream.split or origin.split, units, links, labelled)
 
 

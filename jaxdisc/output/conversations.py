@@ -11,6 +11,7 @@ from jaxdisc.conversations.people import Exchange
 from jaxdisc.corpus.times import written_time
 from jaxdisc.printing import table
 from jaxdisc.wording import counted, printable
+from jaxdisc_storage import Unit
 
 _PEOPLE_SHOWN = 8
 _UNSURE = 0.5
@@ -59,7 +60,9 @@ def _heading(thread: Thread) -> str:
     facts = [counted(len(thread.messages), "message")]
     times = [message.time for message in thread.messages if message.time is not None]
     if times:
-        facts.append(" to ".join(dict.fromkeys([written_time(times[0]), written_time(times[-1])])))
+        facts.append(
+            " to ".join(dict.fromkeys([written_time(Unit("", "", times[0])), written_time(Unit("", "", times[-1]))]))
+        )
     people = thread.people
     names = ", ".join(people[:_PEOPLE_SHOWN])
     if len(people) > _PEOPLE_SHOWN:
@@ -80,7 +83,7 @@ def _line(message: Message, note: str, markdown: bool) -> str:
     plain = _in_markdown if markdown else _in_text
     words = [f"- #{message.index}" if markdown else f"  #{message.index}"]
     if message.time is not None:
-        words.append(plain(written_time(message.time)))
+        words.append(plain(written_time(Unit("", "", message.time))))
     words.append(f"**{plain(message.speaker)}**" if markdown else plain(message.speaker))
     if note:
         words.append(f"({note})")

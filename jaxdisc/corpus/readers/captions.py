@@ -76,7 +76,7 @@ def read_captions(file: File) -> Iterator[Stream]:
     for turn in turns:
         if turn.speaker == UNKNOWN:
             file.count(f"found no speaker for {{caption}}, and wrote {UNKNOWN!r}", turn.place)
-    yield Stream(file.id, turns)
+    yield Stream(file.id, turns, time_order="minute-second")
 
 
 def _is_vtt(file: File) -> bool:

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from jaxdisc.corpus.io.files import File
-from jaxdisc.corpus.times import number_or_text
+from jaxdisc.corpus.readers.time_cells import number_or_text
 from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 

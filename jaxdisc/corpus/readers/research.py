@@ -17,6 +17,7 @@ from jaxdisc.corpus.readers.json_values import (
     string_in,
     time_in,
 )
+from jaxdisc.corpus.times import is_at
 from jaxdisc.corpus.turns import Reply, Stream, Turn, mark_roots, part_id
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import ORIGINS
@@ -75,7 +76,9 @@ def _unit(value: Any, place: str) -> Unit:
             return Unit(intern(speaker), text)
     edu = fields_of(value, place, '{"speaker": "Ann", "text": "hi"}', "speaker", "text")
     speaker, text = string_in(edu, "speaker", place), string_in(edu, "text", place)
-    return Unit(speaker, text, time_in(edu, "time", place), string_in(edu, "source_id", place) or None)
+    at = edu.get("at") if isinstance(edu.get("at"), str) else time_in(edu, "at", place)
+    at = at if at is not None and is_at(at) else None  # another program's field of that name is not read
+    return Unit(speaker, text, time_in(edu, "time", place), string_in(edu, "source_id", place) or None, at)
 
 
 def _link(value: Any, units: int, place: str) -> Link:

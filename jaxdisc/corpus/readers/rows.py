@@ -11,8 +11,8 @@ from jaxdisc.corpus import limits
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.readers.json_values import confidence_of
-from jaxdisc.corpus.times import number_or_text, of_date_and_clock, of_milliseconds
-from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots, settle_times
+from jaxdisc.corpus.readers.time_cells import check_column, number_or_text, of_date_and_clock, of_milliseconds
+from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots
 from jaxdisc.wording import some
 from jaxdisc_storage import InputError
 
@@ -149,14 +149,14 @@ def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None =
     for turns in groups.values():
         _resolve(origin, turns)
         if "time" in cells and "date" not in cells and not ours:  # no name explains these times
-            settle_times(origin, [turn for turn in turns if turn.time is not None and turn.text])
+            check_column(origin, [turn for turn in turns if turn.time is not None and turn.text])
     later = [turn for turns in groups.values() for turn in turns[1:]]
     # An export names the few parents that people chose to quote; whoever labels a table names most.
     if ours or 2 * sum(bool(turn.replies) for turn in later) >= len(later):
         mark_roots(list(groups.values()))
     elif any(turn.replies for turn in later):
         origin.count("left the messages without a reply-to unlabelled in {dialogue}", repr(id), warning=False)
-    return (Stream(name, turns, split, verbatim=ours) for (split, name), turns in groups.items())
+    return (Stream(name, turns, split, verbatim=ours, unordered=not ours) for (split, name), turns in groups.items())
 
 
 def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number: int) -> Turn:

@@ -5,7 +5,7 @@ A pattern matches whole lines, without their outer spaces. Blank lines are left 
 
 from typing import NamedTuple
 
-from jaxdisc.corpus.times import DATE
+from jaxdisc.corpus.stamps import DATE
 
 
 class TextLayout(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jaxdisc.corpus.io.files import File, Line
 from jaxdisc.corpus.origin import Origin
-from jaxdisc.corpus.times import DATE
+from jaxdisc.corpus.stamps import DATE
 from jaxdisc.corpus.turns import Turn
 from jaxdisc_storage import InputError
 

@@ -74,7 +74,7 @@ def dialogue_contents(dialogue: Dialogue, parsed: Dialogue, log: LinkedLog) -> d
     record = dialogue.to_record()
     says, needs = speech(log)
     times = [unit.time for unit in dialogue.units]
-    written = [None if time is None else written_time(time) for time in times]
+    written = [None if unit.time is None else written_time(unit) for unit in dialogue.units]
     as_written = [{name: value for name, value in unit.items() if name != "at"} for unit in record["edus"]]
     return {
         "record": record,

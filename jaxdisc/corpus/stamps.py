@@ -1,0 +1,176 @@
+"""One time as a file wrote it, taken apart. What its numbers mean may depend on the file's other times."""
+
+import math
+import re
+from calendar import monthrange
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+DATE = r"\d{1,4}[./년年-]\s?\d{1,2}[./월月-]\s?\d{1,4}"
+HOUR = 3_600
+DAY = 24 * HOUR
+UNIX_TIMES = 1e8  # 1973: a smaller number is seconds into a recording
+
+_LONGEST = 100  # characters
+_DATE = re.compile(rf"(?<![\d:])(?:{DATE}|\d\d?(?:/|[월月] ?)\d\d?|\d\d?\.\d\d?\.(?!\d))(?![\d:])")
+_CLOCKS = [
+    re.compile(r"(?<!\d)(\d{1,3}):(\d\d?)(?::(\d\d?))?(?:[.,](\d+))?"),
+    re.compile(r"(?<!\d)(\d\d?)(?:\.| ?h ?)(\d\d?)(?:\.(\d\d?)(?:[.,](\d+))?)?"),
+    re.compile(r"(?<!\d)(\d\d?)()()()(?= ?[ap]\.?m\b)", re.IGNORECASE),
+]
+# The words for a part of the day, each with the first of the twelve hours in which it lies
+_PERIODS = [
+    (re.compile(r"(?<![a-z])p\.?\s?m\b|nachm|afternoon|下午|傍晚|午後|오후|م", re.IGNORECASE), 12),
+    (re.compile(r"(?<![a-z])a\.?\s?m\b|vorm|morgens|morning|上午|凌晨|早上|清晨|午前|오전|ص", re.IGNORECASE), 0),
+    (re.compile(r"mittags|noon|中午", re.IGNORECASE), 10),
+    (re.compile(r"abends|evening|晚上", re.IGNORECASE), 16),
+    (re.compile(r"nachts|night", re.IGNORECASE), 18),
+]
+_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9}
+_ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}  # not CST, which is China's too
+_ZONE = re.compile(
+    rf"(?:GMT|UTC)? ?([+-])(1[0-4]|0?\d)(?::?(00|30|45))?(?![\d:])(?: \(.*\))?|(?<![A-Za-z])({'|'.join(_ZONES)})\b"
+)
+_MONTHS = [
+    re.compile(names)
+    for names in (
+        "jan|jän|ene|gen|sty|янв",
+        "fe[bv]|fév|lut|фев",
+        "mar|mär|mrz|maa|mrt|мар",
+        "a[pbv]r|kwi|апр",
+        "ma[yij]|mag|mei|ма[йя]",
+        "jun|juin|giu|cze|июн",
+        "jul|juil|lug|lip|июл",
+        "aug|ao[uû]|ago|sie|авг",
+        "se[pt]|wrz|сен",
+        "o[ck]t|ott|out|paź|окт",
+        "nov|lis|ноя",
+        "de[csz]|déc|di[cz]|gru|дек",
+    )
+]
+
+At = str | float | None
+Day = tuple[int | None, int, int]  # year, month and day
+Days = tuple[Day | None, Day | None]  # read as day-month and as month-day; None where there is no such day
+
+
+class Face(NamedTuple):
+    """What a clock shows."""
+
+    hour: int  # the first number, which may be minutes
+    of_day: float | None  # seconds since midnight, if it can be a time of day
+    into: float | None  # seconds into a recording, if it can be that
+    short: bool  # two numbers, so that those readings differ
+    period: bool  # it says in which half of the day it lies
+    zone: str
+    iso: str
+
+
+Stamp = tuple[Days | None, Face | None]
+
+
+def plain_at(time: str | float) -> At:
+    """What a number or ISO 8601 is read as, which no other time bears on. None for anything else."""
+    if isinstance(time, str):
+        if time[4:5] == "-" == time[7:8] or time[8:9] == "T":
+            try:
+                moment = datetime.fromisoformat(time)
+            except ValueError:
+                return None
+            if len(time) == 10 or (time[10] == "T" and time[13:14] == ":" and " " not in time):
+                return time
+            return f"{time[:10]}T{time[11:]}" if len(time) == 19 and time[16] == ":" else moment.isoformat()
+        if not (time.replace(".", "", 1).isdecimal() and len(time) < _LONGEST):
+            return None
+        time = float(time)
+    if -UNIX_TIMES < time < UNIX_TIMES:
+        return time
+    try:  # in seconds, or any thousandth of them
+        seconds = time if time < 1e11 else time / 1000 ** (int(math.log10(time) - 8) // 3)
+        return datetime.fromtimestamp(seconds, UTC).isoformat()
+    except (ValueError, ArithmeticError, OSError):
+        return None
+
+
+@lru_cache(2**12)
+def stamp_of(time: str) -> Stamp | None:
+    """None where it is no time."""
+    if len(time) > _LONGEST:
+        return None
+    if date := _DATE.search(time):
+        days = _numbered_days(date[0])
+        face, rest = _face(f"{time[: date.start()]} {time[date.end() :]}", dated=True)
+        if not any(days) or (face is None and any(map(str.isdecimal, rest))):
+            return None
+    else:
+        face, rest = _face(time, dated=False)
+        if not (day := _named_day(rest)):
+            return (None, face) if face and not any(map(str.isdecimal, rest.partition("-")[0])) else None
+        days = day, day
+        face = _face(time, dated=True)[0]
+    return None if face and face.of_day is None else (days, face)
+
+
+def clock_text(seconds: float, short: bool) -> str:
+    minutes, rest = divmod(seconds % DAY, 60)
+    text = "{:02}:{:02}".format(*divmod(int(minutes), 60))
+    return text if short else f"{text}:{rest:06.3f}".removesuffix(".000")
+
+
+@lru_cache(2**12)
+def _numbered_days(date: str) -> Days:
+    a, b, *last = map(int, re.findall(r"\d+", date))
+    if last and a > 99:
+        return _day(a, b, last[0]), _day(a, b, last[0])
+    year = last[0] if last else None
+    days = _day(year, b, a), _day(year, a, b)
+    if re.search("[월月]", date):
+        return (days[1], days[1]) if year is None else (_day(a, b, year), _day(a, b, year))
+    return days
+
+
+@lru_cache(2**12)
+def _named_day(date: str) -> Day | None:
+    """A weekday comes first, and may look like a month: "mar." is also a Tuesday."""
+    words = re.findall(r"[^\W\d]{3,}", date.casefold())
+    months = [number for word in words for number, names in enumerate(_MONTHS, 1) if names.match(word)]
+    numbers = sorted(re.findall(r"\d+", date), key=lambda number: len(number) > 2)
+    if not months or len(numbers) not in (1, 2):
+        return None
+    return _day(int(numbers[1]) if numbers[1:] else None, months[-1], int(numbers[0]))
+
+
+def _day(year: int | None, month: int, day: int) -> Day | None:
+    if year is not None and year < 100:
+        year += 2000 if year < 70 else 1900
+    if year is not None and not 1000 <= year < 9999:
+        return None
+    return (year, month, day) if 0 < month <= 12 and 0 < day <= monthrange(year or 2000, month)[1] else None
+
+
+@lru_cache(2**12)
+def _face(text: str, dated: bool) -> tuple[Face | None, str]:
+    """With the rest of the text."""
+    if not (found := _CLOCKS[0].search(text) or _CLOCKS[1].search(text) or _CLOCKS[2].search(text)):
+        return None, text
+    before, after = text[: found.start()], text[found.end() :]
+    zone = ""
+    if (named := _ZONE.search(after)) and (dated or named[1] != "-"):  # or it is the end of a span
+        hours = f"{named[1]}{named[2]:0>2}" if named[1] else f"{_ZONES[named[4]]:+03}"
+        zone = f"{hours}:{named[3] or '00'}"
+        after = after[: named.start()] + after[named.end() :]
+    rest = f"{before} {after}"
+
+    hour, minute, second = (int(number or 0) for number in found.groups()[:3])
+    fraction = float(f"0.{found[4]}") if found[4] else 0
+    short = not found[3]
+    into = fraction + (60 * hour + minute if short else HOUR * hour + 60 * minute + second)
+    first = next((first for words, first in _PERIODS if words.search(rest)), None)
+    if first is not None and hour <= 12:
+        hour = (first + (hour - first) % 12) % 24
+    if hour >= 24 or minute >= 60 or second > 60 or (short and found[4] and not dated):
+        return Face(hour, None, round(into, 6), short, False, "", ""), rest
+    of_day = HOUR * hour + 60 * minute + min(second, 59) + min(round(fraction, 3), 0.999)
+    recorded = None if first is not None or zone or "h" in found[0] else round(into, 6)
+    return Face(hour, of_day, recorded, short, first is not None, zone, clock_text(of_day, short and not dated)), rest

@@ -1,0 +1,117 @@
+"""A file's times, read once for all its dialogues, and its turns put in the order of time."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+
+from jaxdisc.corpus.clock import DAY_ORDERS, Settled, plain_ats
+from jaxdisc.corpus.origin import Origin
+from jaxdisc.corpus.stamps import HOUR, At, stamp_of
+from jaxdisc.corpus.times import day_of, has_ats, seconds_of, with_ats
+from jaxdisc.corpus.turns import Stream, Turn, kept_turns
+from jaxdisc_storage import Dialogue, InputError, Unit
+
+_SLACK = 60  # seconds by which a clock may be slow in a file that is in order
+
+
+def timed(origin: Origin, found: Iterable[Dialogue | Stream]) -> Iterator[Dialogue | Stream]:
+    """Each with its `at`s. From the first whose times depend on others, they wait for the end of the file."""
+    order = origin.options.time_order
+    waiting: list[tuple[Dialogue | Stream, bool]] = []
+    for item in found:
+        if isinstance(item, Stream):
+            item.turns = kept_turns(origin, item)
+        ready = True
+        if order or not has_ats(_units(item)):
+            times = [unit.time for unit in _units(item)]
+            if times.count(None) == len(times):
+                item = _with(origin, item, times, None) if isinstance(item, Stream) else item
+            elif ready := bool(ats := plain_ats(times)):
+                item = _with(origin, item, ats or [], None)
+        if waiting or not ready:
+            waiting.append((item, ready))
+        else:
+            yield item
+
+    logs = [[unit.time for unit in _units(item)] for item, ready in waiting if not ready]
+    fixed = {item.time_order for item, _ in waiting if isinstance(item, Stream)}
+    settled = Settled(logs, [order, *fixed])
+    if order in DAY_ORDERS:
+        _check_order(origin, order, logs)
+    waiting.reverse()
+    while waiting:
+        item, ready = waiting.pop()
+        yield item if ready else _with(origin, item, settled.read([unit.time for unit in _units(item)]), settled)
+
+
+def _units(item: Dialogue | Stream) -> Sequence[Unit]:
+    return item.units if isinstance(item, Dialogue) else item.turns  # type: ignore[return-value]
+
+
+def _check_order(origin: Origin, order: str, logs: list[list[At]]) -> None:
+    for time in (time for log in logs for time in log if isinstance(time, str)):
+        if (stamp := stamp_of(time)) and stamp[0] and not stamp[0][DAY_ORDERS.index(order)]:
+            raise InputError(f"{origin.name}: {time!r} is no time that fits --time-order {order}. Leave that out.")
+
+
+def _with(origin: Origin, item: Dialogue | Stream, ats: list[At], settled: Settled | None) -> Dialogue | Stream:
+    if isinstance(item, Dialogue):
+        return with_ats(item, ats)
+    turns = item.turns = list(item.turns)
+    if not item.verbatim and _runs_backward(turns, ats, settled):
+        origin.count("reversed {dialogue} that had the newest message first", repr(item.id))
+        turns.reverse()
+        ats = settled.read([turn.time for turn in turns]) if settled else ats[::-1]
+    for turn, at in zip(turns, ats, strict=True):
+        turn.at = at
+    if item.unordered and (in_order := _sorted(turns, ats)):
+        origin.count("sorted {dialogue} by time", repr(item.id))
+        item.turns = in_order
+    return item
+
+
+def _runs_backward(turns: list[Turn], ats: list[At], settled: Settled | None) -> bool:
+    """By its times, which a reply or two more must bear out. Without times, by its replies alone."""
+    known = [at for at in ats if at is not None]
+    if not known:
+        early, late = _replies_before_parents(turns), _replies_before_parents(turns[::-1])
+        return early > 0 == late and (early > 1 or len(turns) <= 3)
+    if settled is None or not isinstance(known[0], str):
+        first, last = seconds_of([known[0], known[-1]])
+        if not first > last:  # as in nearly every file
+            return False
+    steps = _steps(ats)
+    if settled and isinstance(known[0], str):  # a clock or a year that falls back was taken to have started again
+        if 2 * sum(0 < step <= HOUR for step in steps) > len(steps):
+            return False
+        backward = _steps(settled.read([turn.time for turn in reversed(turns)]))
+        if sum(map(abs, backward)) < sum(map(abs, steps)):
+            steps = [-step for step in backward]
+    falls, rises = sum(step < 0 for step in steps), sum(step > 0 for step in steps)
+    if falls <= 10 * rises:
+        return False
+    early, late = _replies_before_parents(turns), _replies_before_parents(turns[::-1])
+    return early > late or (early == late and falls > 1)
+
+
+def _steps(ats: list[At]) -> list[float]:
+    return [b - a for a, b in pairwise(seconds for seconds in seconds_of(ats) if not math.isnan(seconds))]
+
+
+def _sorted(turns: list[Turn], ats: list[At]) -> list[Turn] | None:
+    """Where rows with dates are plainly in no order: many are out of place, or replies stand before their parents."""
+    dates = [at for at in ats if isinstance(at, str)]
+    if not dates or not day_of(dates[0]) or dates == sorted(dates) or turns[0].block != turns[-1].block:
+        return None
+    line = list(accumulate(seconds_of(ats), lambda before, own: before if math.isnan(own) else own, initial=-math.inf))
+    behind = sum(own < latest - _SLACK for own, latest in zip(line, accumulate(line, max), strict=True))
+    in_order = [turns[number] for number in sorted(range(len(turns)), key=line[1:].__getitem__)]
+    gain = _replies_before_parents(turns) - _replies_before_parents(in_order)
+    return in_order if gain > 0 or (gain == 0 and behind > 1 and 5 * behind >= len(turns)) else None
+
+
+def _replies_before_parents(turns: list[Turn]) -> int:
+    if not any(turn.replies for turn in turns):
+        return 0
+    first = {turns[number].id: number for number in reversed(range(len(turns)))}
+    return sum(first.get(reply.to, -1) > number for number, turn in enumerate(turns) for reply in turn.replies or ())
