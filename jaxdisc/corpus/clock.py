@@ -215,12 +215,20 @@ def _clock_order(logs: _Stamped) -> tuple[bool, bool]:
         return True, True
     if not any(face.short for face in kinds):  # the same pauses either way
         return all(log[0].hour == 0 for log in faces), True
-    if 3 * sum(a == b for a, b in steps) > len(steps) > 3:  # many messages in a minute, but not in a second
-        return False, True
     firsts = [(str(log[0][0]), own[0]) for log, own in zip(filter(None, logs), faces, strict=True)]
-    if 2 * sum(face.hour == 0 and (time[:2] != "00" or (face.into or 0) < 10) for time, face in firsts) > len(firsts):
+    if 2 * sum(time.startswith("0:") for time, _ in firsts) > len(firsts) and not any(map(_fell, steps)):
         return True, True
-    return False, any(a.hour - b.hour > 1 and a.hour in (11, 12, 22, 23) for a, b in steps)  # noon or midnight
+    repeats = sum(a == b for a, b in steps)  # there are many messages in a minute, but not in a second
+    if any(map(_fell, steps)) or (repeats > 1 and 5 * repeats >= len(steps)):
+        return False, True
+    early = 2 * sum((face.into or 0) < 10 for _, face in firsts) > len(firsts)
+    return early, early
+
+
+def _fell(step: tuple[Face, Face]) -> bool:
+    """As a clock does at night, and a recording only where another starts."""
+    before, after = step
+    return before.hour - after.hour > 1 and (after.hour > 0 or before.hour > 20)
 
 
 def _fits_twelve(face: Face) -> bool:

@@ -11,6 +11,7 @@ from jaxdisc.corpus.stamps import At
 from jaxdisc.corpus.times import day_of, other_reading, pause, two_ways
 from jaxdisc.corpus.turns import part_id, with_labels
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
+from jaxdisc_storage.dialogue import GUESS
 
 
 def split_sentences(dialogue: Dialogue, language: str) -> Dialogue:
@@ -49,11 +50,13 @@ def cut(origin: Origin, dialogue: Dialogue, blocks: Sequence[int]) -> Iterator[D
 
 
 def _units_by_thread(dialogue: Dialogue) -> list[list[int]]:
-    """Only threads of two units or more."""
+    """A unit without a link is a thread only where that is known, or a parser said so."""
     members = defaultdict(list)
     for unit, thread in enumerate(thread_numbers(dialogue)):
         members[thread].append(unit)
-    return [units for units in members.values() if len(units) > 1]
+    parsed = any(link.origin == GUESS for link in dialogue.links or ())
+    known = dialogue.labelled_units
+    return [units for units in members.values() if len(units) > 1 or parsed or units[0] in known]
 
 
 def _starts_in_time(origin: Origin, id: str, units: list[Unit]) -> set[int]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from jaxdisc.corpus._old_times import Moment, elapsed, likeliest_seconds, readings, seconds_between  # noqa: F401
 from jaxdisc.corpus.clock import NO_YEAR, Clock, Settled, Unsure, plain_ats
-from jaxdisc.corpus.stamps import DATE, DAY, HOUR, At, plain_at, stamp_of  # noqa: F401
+from jaxdisc.corpus.stamps import DATE, DAY, HOUR, UNIX_TIMES, At, plain_at, stamp_of  # noqa: F401
 from jaxdisc.wording import warn
 from jaxdisc_storage import Dialogue, InputError, Unit
 
@@ -78,12 +78,15 @@ def day_of(at: At) -> str | None:
     return at[:10] if isinstance(at, str) and at[4:5] == "-" else None
 
 
-def is_at(value: str | float) -> bool:
-    """Whether a file's own `at` can be taken as it is."""
+def own_at(at: object, time: str | float | None) -> At:
+    """The `at` that a file carries. None where it is none, as another program's field of that name may be."""
     try:
-        return math.isfinite(_point(value)[1]) and not (isinstance(value, str) and value[2] != ":" and value[7] != "-")
-    except (ValueError, IndexError, OverflowError):
-        return False
+        if isinstance(at, str) and (at[2] == ":" or at[4] == "-" == at[7]):
+            datetime.fromisoformat(at if at[2] != ":" else f"1970-01-01T{at}")
+            return time if at == time and type(at) is str else at
+        return at if isinstance(at, int | float) and not isinstance(at, bool) and abs(at) < UNIX_TIMES else None
+    except (ValueError, IndexError):
+        return None
 
 
 def written_time(unit: Unit) -> str:
@@ -93,7 +96,7 @@ def written_time(unit: Unit) -> str:
     at = plain_at(unit.time) if unit.at is None else unit.at
     if isinstance(at, str):
         return at[:19].replace("T", " ")
-    return str(timedelta(seconds=int(at))) if at is not None and 0 <= at < 1e8 else str(unit.time)
+    return str(timedelta(seconds=int(at))) if at is not None and 0 <= at < UNIX_TIMES else str(unit.time)
 
 
 def other_reading(units: Sequence[Unit]) -> list[At] | None:

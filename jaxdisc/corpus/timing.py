@@ -8,7 +8,7 @@ from jaxdisc.corpus.clock import DAY_ORDERS, Settled, plain_ats
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.stamps import HOUR, At, stamp_of
 from jaxdisc.corpus.times import day_of, has_ats, seconds_of, with_ats
-from jaxdisc.corpus.turns import Stream, Turn, kept_turns
+from jaxdisc.corpus.turns import Stream, Turn, after_parents, kept_turns
 from jaxdisc_storage import Dialogue, InputError, Unit
 
 _SLACK = 60  # seconds by which a clock may be slow in a file that is in order
@@ -25,7 +25,8 @@ def timed(origin: Origin, found: Iterable[Dialogue | Stream]) -> Iterator[Dialog
         if order or not has_ats(_units(item)):
             times = [unit.time for unit in _units(item)]
             if times.count(None) == len(times):
-                item = _with(origin, item, times, None) if isinstance(item, Stream) else item
+                if isinstance(item, Stream) and not item.verbatim:
+                    item = _with(origin, item, times, None)
             elif ready := bool(ats := plain_ats(times)):
                 item = _with(origin, item, ats or [], None)
         if waiting or not ready:
@@ -66,16 +67,16 @@ def _with(origin: Origin, item: Dialogue | Stream, ats: list[At], settled: Settl
         turn.at = at
     if item.unordered and (in_order := _sorted(turns, ats)):
         origin.count("sorted {dialogue} by time", repr(item.id))
-        item.turns = in_order
+        item.turns = after_parents(in_order)
     return item
 
 
 def _runs_backward(turns: list[Turn], ats: list[At], settled: Settled | None) -> bool:
-    """By its times, which a reply or two more must bear out. Without times, by its replies alone."""
+    """By its times, which a reply or a second step must bear out. Without times, by its replies alone."""
     known = [at for at in ats if at is not None]
     if not known:
         early, late = _replies_before_parents(turns), _replies_before_parents(turns[::-1])
-        return early > 0 == late and (early > 1 or len(turns) <= 3)
+        return early > 0 == late and (early > 1 or _counts_down(turns))
     if settled is None or not isinstance(known[0], str):
         first, last = seconds_of([known[0], known[-1]])
         if not first > last:  # as in nearly every file
@@ -92,6 +93,10 @@ def _runs_backward(turns: list[Turn], ats: list[At], settled: Settled | None) ->
         return False
     early, late = _replies_before_parents(turns), _replies_before_parents(turns[::-1])
     return early > late or (early == late and falls > 1)
+
+
+def _counts_down(turns: list[Turn]) -> bool:
+    return all(a.id.isdecimal() and (len(a.id), a.id) > (len(b.id), b.id) for a, b in pairwise(turns))
 
 
 def _steps(ats: list[At]) -> list[float]:

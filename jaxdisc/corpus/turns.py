@@ -1,12 +1,14 @@
 """From a stream of turns to one dialogue, in which replies are links."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
 from jaxdisc.corpus.origin import Origin
-from jaxdisc_storage import Dialogue, Link, Unit
+from jaxdisc_storage import Dialogue, InputError, Link, Unit
+from jaxdisc_storage.dialogue import FILE, GUESS, ORIGINS
 
 UNKNOWN = "unknown"  # the speaker where a file names none
 
@@ -15,6 +17,10 @@ class Reply(NamedTuple):
     to: str  # a turn's id
     type: str | None = None
     confidence: float | None = None
+    origin: str | None = None  # where it is not the stream's
+
+
+GUESSED_START = (Reply("", origin=GUESS),)  # in place of a turn's replies
 
 
 @dataclass(slots=True)
@@ -24,7 +30,7 @@ class Turn:
     time: str | float | None
     id: str
     place: str  # for messages
-    replies: tuple[Reply, ...] | None = None  # empty for a root, None where nobody said
+    replies: tuple[Reply, ...] | None = None  # empty where it starts a thread, None where nobody said
     block: int = 0
     source_id: str | None = None  # where that is not the id; empty for none
     at: str | float | None = None
@@ -38,16 +44,45 @@ class Stream:
     verbatim: bool = False  # a research corpus counts on its order and its empty turns
     time_order: str | None = None  # where the format fixes it
     unordered: bool = False  # rows, which may have been saved in any order
+    origin: str = FILE  # of its links
+    explicit: bool = False  # it says of each turn whether its parents are known
 
 
-def mark_roots(streams: Sequence[list[Turn]]) -> None:
-    """A turn that names no parent has none, unless its whole dialogue is without links: that one is unlabelled."""
+def mark_starts(streams: Sequence[list[Turn]]) -> None:
+    """For a format in which a turn that names no parent has none. A dialogue without any link is unlabelled."""
     linked = [any(turn.replies for turn in turns) for turns in streams]
     if any(linked):
         for turns, has_links in zip(streams, linked, strict=True):
-            if has_links or len(turns) == 1:
+            guessed = any(reply.confidence is not None for turn in turns for reply in turn.replies or ())
+            if (has_links and not guessed) or len(turns) == 1:
                 for turn in turns:
                     turn.replies = turn.replies or ()
+
+
+def stated_replies(replies: Sequence[Reply], origin: str | None, place: str) -> tuple[Reply, ...] | None:
+    """A turn's replies, given what our own CSV or CoNLL-U says of their origin. None says that they are unknown."""
+    if origin not in (None, *ORIGINS):
+        raise InputError(f"{place}: the origin is {str(origin)[:40]!r}. Give one of {', '.join(ORIGINS)}, or none.")
+    if replies:
+        return tuple(reply._replace(origin=origin) for reply in replies)
+    return None if origin is None else GUESSED_START if origin == GUESS else ()
+
+
+def after_parents(turns: Sequence[Turn]) -> list[Turn]:
+    """In their order, but that a reply waits for its parent: its writer's clock may be slow."""
+    missing = {turn.id for turn in turns}
+    waiting: dict[str, list[Turn]] = defaultdict(list)
+    ordered = []
+    for first in turns:
+        if first.replies and first.replies[0].to in missing:
+            waiting[first.replies[0].to].append(first)
+            continue
+        ready = [first]
+        while ready:
+            ordered.append(turn := ready.pop())
+            missing.discard(turn.id)
+            ready += reversed(waiting.pop(turn.id, ()))
+    return ordered if not waiting else list(turns)  # replies in a circle have no such order
 
 
 def part_id(whole: str, number: int, parts: int) -> str:
@@ -68,7 +103,7 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
     for name in dict.fromkeys(turn.speaker for turn in turns):
         if (first := spellings.setdefault(normalize("NFKC", " ".join(name.split())).casefold(), name)) != name:
             origin.count("kept {speaker} apart from one of nearly that name. Spell them alike", f"{first!a}, {name!a}")
-    answered = {reply.to for turn in turns for reply in turn.replies or ()}
+    answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
     kept = []
     for turn in turns:
         if turn.text.strip() or turn.id in answered:
@@ -80,30 +115,41 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
 
 def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
     """Where an id repeats, a reply goes to its latest bearer so far."""
-    answered = {reply.to for turn in turns for reply in turn.replies or ()}
+    answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
     position = {turns[number].id: number for number in reversed(range(len(turns))) if turns[number].id in answered}
     links = []
-    labelled = set()
+    labelled = []
+    parsed = False
     for number, turn in enumerate(turns):
-        if turn.replies == ():
-            labelled.add(number)
-        for reply in turn.replies or ():
-            if (parent := position.get(reply.to, number)) == number:
-                origin.count("ignored {reply-to link} pointing nowhere or at its own message", turn.place)
-            else:
-                links.append(Link(parent, number, reply.type, reply.confidence))
-                labelled.add(number)
+        if turn.replies is GUESSED_START:
+            parsed = True
+        elif turn.replies is not None:
+            count = len(links)
+            for to, type, confidence, own in turn.replies:
+                if (parent := position.get(to, number)) == number:
+                    origin.count("ignored {reply-to link} pointing nowhere or at its own message", turn.place)
+                else:
+                    own = own or (stream.origin if confidence is None else GUESS)
+                    links.append(Link(parent, number, type, confidence, own))
+            if len(links) > count or not turn.replies:
+                labelled.append(number)
         if turn.id in answered:
             position[turn.id] = number
     units = [Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at) for t in turns]
-    return with_labels(stream.id, stream.split or origin.split, units, links, labelled)
+    split = stream.split or origin.split
+    if stream.explicit and (labelled or parsed):
+        known = sorted(set(labelled) - {link.dependent for link in links if link.origin == GUESS})
+        return Dialogue(stream.id, split, tuple(units), tuple(links), tuple(known) if len(known) < len(units) else None)
+    return with_labels(stream.id, split, units, links, labelled)
 
 
 def with_labels(
     id: str, split: str, units: Sequence[Unit], links: Sequence[Link], labelled: Collection[int]
 ) -> Dialogue:
     """Unlabelled, partly labelled or labelled, by how many units have known parents. The first needs none."""
-    if not links and set(labelled) <= ({0} if len(units) > 1 else set()):
+    guessed = {link.dependent for link in links if link.origin == GUESS}
+    known = set(labelled) - guessed
+    if not links and known <= ({0} if len(units) > 1 else set()):
         return Dialogue(id, split, tuple(units))
-    partly = len({0, *labelled}) < len(units)
-    return Dialogue(id, split, tuple(units), tuple(links), tuple(sorted(labelled)) if partly else None)
+    partly = guessed or len(known) + (0 not in known) < len(units)
+    return Dialogue(id, split, tuple(units), tuple(links), tuple(sorted(known)) if partly else None)

@@ -40,7 +40,7 @@ def test_threads_that_interleave_come_apart_with_their_links():
 def test_a_link_across_a_cut_is_counted_and_leaves_no_false_root(read):
     with pytest.warns(InputWarning, match="dropped 1 link across a cut"):
         _, second = read("id,speaker,text,reply_to\n1,A,a,\n\n2,B,b,\n3,A,c,1\n4,B,d,2\n", cut="blank")
-    assert (pairs(second), second.labelled) == ([(0, 2)], (0, 2))
+    assert (pairs(second), second.labelled) == ([(0, 2)], (2,))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_times_of_many_forms(read, times):
     ],
 )
 def test_an_ambiguous_time_is_refused_only_where_it_matters(read, times, together, apart):
-    with pytest.raises(InputError, match=f"'{times[1]}' can be read in two ways.*--time-order"):
+    with pytest.raises(InputError, match=f"'({'|'.join(times)})' can be read in two ways.*--time-order"):
         read(timed(*times), gap=10)
     assert [len(read(timed(*times), gap=10, time_order=order)) for order in (together, apart)] == [1, 2]
     assert len(read(timed(*times), gap=0.5)) == 2

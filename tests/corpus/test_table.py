@@ -64,14 +64,7 @@ def test_dialogues_and_splits_come_from_columns(read):
 def test_replies_that_point_nowhere_or_at_themselves_are_counted(read):
     with pytest.warns(InputWarning, match=r"2 reply-to links pointing nowhere or at its own message \(line 3, line 4"):
         (dialogue,) = read("id,speaker,text,parent\n1,A,a,\n2,B,b,2\n3,A,c,9\n4,B,d,1;3\n")
-    assert pairs(dialogue) == [(0, 3), (2, 3)] and dialogue.labelled == (0, 3)
-
-
-def test_an_empty_reply_is_a_root_only_where_most_rows_have_one(read):
-    header = "id,speaker,text,reply_to\n1,A,a,\n2,B,b,1\n3,A,c,\n"
-    assert read(header + "4,B,d,3\n")[0].labelled is None
-    assert read(header + "4,B,d,\n")[0].labelled == (1,)
-    assert read(header.replace("b,1", "b,"))[0].links is None
+    assert pairs(dialogue) == [(0, 3), (2, 3)] and dialogue.labelled == (3,)
 
 
 def test_columns_by_name_or_number(read):

@@ -9,6 +9,7 @@ from jaxdisc.corpus.io.files import File
 from jaxdisc.corpus.readers.json_values import fields_of, first_object, records_of, shown, string_in, value_at
 from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn
 from jaxdisc_storage import InputError
+from jaxdisc_storage.dialogue import LABEL
 
 # Slack
 _SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
@@ -139,7 +140,7 @@ def read_irc(file: File) -> Iterator[Stream]:
                 turn.replies = tuple(Reply(str(parent)) for parent in sorted(replies[turn.id]))
     elif _IRC_ENDING.search(file.id):
         file.say("there is no annotation file beside it, so it has no links.", warning=False)
-    yield Stream(_IRC_ENDING.sub("", file.id) or file.id, turns, verbatim=True, time_order="hour-minute")
+    yield Stream(_IRC_ENDING.sub("", file.id) or file.id, turns, verbatim=True, time_order="hour-minute", origin=LABEL)
 
 
 def annotation_name(stem: str) -> str:

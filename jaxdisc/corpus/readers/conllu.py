@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import PurePath
-from typing import Any
 
 from jaxdisc.corpus.io.files import File
 from jaxdisc.corpus.readers.time_cells import number_or_text
-from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots
+from jaxdisc.corpus.times import own_at
+from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_starts, stated_replies
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
+from jaxdisc_storage.dialogue import LABEL
 
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
@@ -28,55 +29,60 @@ def is_conllu(file: File) -> bool:
     return bool(re.match(r"\s*+1(-\d+)?\t", first)) and first.strip().count("\t") == 9 and "\t_\t" in first
 
 
-def sentences_of(file: File) -> Iterator[tuple[int, dict[str, str | None], list[dict[str, Any]]]]:
-    """Each one's first line, comments and words. Fields stay strings, and ranges such as `3-4` are no words."""
-    import conllu
-
-    as_written = {name: lambda line, at: line[at] for name in _FIELDS}
+def sentences_of(file: File) -> Iterator[tuple[int, dict[str, str], list[dict[str, str]]]]:
+    """Each one's first line, comments and words. Ranges such as `3-4` are no words."""
     for _, block in groupby(file.lines(), key=lambda line: line.block):
         lines = list(block)
-        sentence = conllu.parse("\n".join(_checked(file, *line[:2]) for line in lines), _FIELDS, as_written)[0]
-        yield lines[0].number, sentence.metadata, [word for word in sentence if word["id"].isdecimal()]
-
-
-def _checked(file: File, number: int, line: str) -> str:
-    """The library would take a short line for a word, and two spaces for the end of a field."""
-    fields = [" ".join(field.split()) or "_" for field in line.strip().split("\t")]
-    if not fields[0].startswith("#") and (len(fields) != 10 or not re.fullmatch(r"\d+([-.]\d+)?", fields[0])):
-        raise InputError(
-            f"{file.name}, line {number} is no CoNLL-U. Give it a number and nine more fields, parted by tabs, "
-            "or start it with #."
-        )
-    return "\t".join(fields)
+        comments = {}
+        words = []
+        for number, line, _ in lines:
+            fields = [" ".join(field.split()) or "_" for field in line.strip().split("\t")]
+            if fields[0].startswith("#"):
+                name, _, value = " ".join(fields)[1:].partition("=")
+                comments[name.strip()] = value.strip()
+            elif len(fields) != len(_FIELDS) or not re.fullmatch(r"\d+([-.]\d+)?", fields[0]):
+                raise InputError(
+                    f"{file.name}, line {number} is no CoNLL-U. Give it a number and nine more fields, parted by tabs, "
+                    "or start it with #."
+                )
+            elif fields[0].isdecimal():
+                words.append(dict(zip(_FIELDS, fields, strict=True)))
+        yield lines[0].number, comments, words
 
 
 def read_conllu(file: File) -> Iterator[Stream]:
+    """Where any word of the file has an origin, one without it is labelled."""
+    sentences = [sentence for sentence in sentences_of(file) if sentence[2]]
+    explicit = any("|Origin=" in f"|{word['misc']}" for _, _, words in sentences for word in words)
     found = [
-        (comments, [_turn(file, word, f"line {line}, word {word['id']}") for word in words])
-        for line, comments, words in sentences_of(file)
-        if words
+        (comments, [_turn(file, word, f"line {line}, word {word['id']}", explicit) for word in words])
+        for line, comments, words in sentences
     ]
-    mark_roots([turns for _, turns in found])
+    if not explicit:
+        mark_starts([turns for _, turns in found])
     for number, (comments, turns) in enumerate(found, 1):
-        yield Stream(comments.get("sent_id") or str(number), turns, comments.get("split"), verbatim=True)
+        id = comments.get("sent_id") or str(number)
+        yield Stream(id, turns, comments.get("split"), verbatim=True, origin=LABEL, explicit=explicit)
 
 
-def _turn(file: File, word: dict[str, Any], place: str) -> Turn:
+def _turn(file: File, word: dict[str, str], place: str, explicit: bool) -> Turn:
     misc = {name: _value(value) for name, _, value in (item.partition("=") for item in word["misc"].split("|"))}
     if "Speaker" not in misc:
         raise InputError(
             f"{file.name}, {place} has no Speaker= in its last field. Give CoNLL-U as `jaxdisc convert` writes it, "
             "a unit a line, or DISRPT's beside its .rels file."
         )
+    origin = misc.get("Origin", LABEL if explicit else "unknown")
     parents = [item.partition(":")[::2] for item in word["deps"].split("|") if item != "_"]
     if word["head"] not in [head for head, _ in parents]:  # an editor of trees changes HEAD alone
         parents = [(word["head"], word["deprel"])]
-    replies = [Reply(id, None if type == "dep" else _value(type) or None) for id, type in parents if id not in "0_"]
+        origin = LABEL if explicit and word["head"] != "_" and word["deps"] != "_" else origin
+    named = [Reply(id, None if type == "dep" else _value(type) or None) for id, type in parents if id not in "0_"]
+    replies = stated_replies(named, None if origin == "unknown" else origin, f"{file.name}, {place}")
     text = "" if word["form"] == "_" else word["form"]
     time = number_or_text(misc.get("Time", ""))
-    return Turn(
-        misc["Speaker"], text, time, word["id"], place, tuple(replies) or None, source_id=misc.get("SourceId", "")
-    )
+    at = own_at(number_or_text(misc.get("At", "")), time)
+    return Turn(misc["Speaker"], text, time, word["id"], place, replies, source_id=misc.get("SourceId", ""), at=at)
 
 
 def _value(text: str) -> str:

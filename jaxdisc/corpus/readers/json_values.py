@@ -132,6 +132,14 @@ def string_in(fields: dict[str, Any], name: str, place: str) -> str:
     return text
 
 
+def is_whole(text: str) -> bool:
+    """Whether it holds no half of a character."""
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeError:
+        return False
+
+
 def time_in(fields: dict[str, Any], name: str, place: str) -> str | float | None:
     time = fields.get(name)
     if type(time) is int or (type(time) is float and math.isfinite(time)):

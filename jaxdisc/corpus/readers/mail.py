@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from jaxdisc.corpus.io.files import File, encoding_of
-from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots
+from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, after_parents
 
 _START = re.compile(r"From \S+ .{0,40}\d\d:\d\d.*\n[\w-]+:")
 _FROM = re.compile(rb"\AFrom (\S+ .{0,40}\d\d:\d\d.*\d{4}.*)?")  # which without a time starts no mail
@@ -34,7 +35,7 @@ def _is_as_sent(file: File) -> bool:
 
 
 def read_mail(file: File) -> Iterator[Stream]:
-    """One stream by the mails' dates, in which each hangs from the latest mail that it refers to."""
+    """One stream by date. A mail replies to the latest mail that it refers to, or else starts a thread."""
     import mailbox
 
     with TemporaryDirectory() as folder:  # the library wants a path, and opens it for writing
@@ -44,14 +45,23 @@ def read_mail(file: File) -> Iterator[Stream]:
         with closing(mailbox.mbox(copy.name)) as box:
             turns = [_turn(file, mail, f"mail {number}") for number, mail in enumerate(box, 1)]
 
+    dates = (datetime.fromisoformat(str(turn.time)).timestamp() if turn.time else None for turn in turns)
+    seconds = list(accumulate(dates, lambda above, own: above if own is None else own))  # undated, it stays below
+    turns = [turns[number] for number in sorted(range(len(turns)), key=lambda number: seconds[number] or 0)]
+
     ids = {turn.id for turn in turns}
+    lost: set[str] = set()  # mails that are referred to, but are not in the file
     for turn in turns:
-        if turn.replies:
-            turn.replies = (next((reply for reply in turn.replies if reply.to in ids), turn.replies[0]),)
-    mark_roots([turns])
-    if all(turn.time for turn in turns):
-        turns.sort(key=lambda turn: datetime.fromisoformat(str(turn.time)))
-    yield Stream(file.id, turns)
+        references = [reply.to for reply in turn.replies or () if reply.to != turn.id]
+        if parent := next((id for id in references if id in ids), None):
+            turn.replies = (Reply(parent),)
+        elif references:  # the first of its thread that is here, or else one whose parent is unknown
+            file.count("found no parent of {mail} in the file", turn.place, warning=False)
+            turn.replies = () if lost.isdisjoint(references) else None
+            lost.update(references)
+        else:
+            turn.replies = ()
+    yield Stream(file.id, after_parents(turns))
 
 
 def _turn(file: File, mail: Any, place: str) -> Turn:

@@ -1,5 +1,6 @@
 """Research corpora: STAC's records, which are also jaxdisc's own, ConvoKit, DailyDialog and QMSum."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from jaxdisc.corpus.io.files import File
 from jaxdisc.corpus.readers.json_values import (
     confidence_of,
     fields_of,
+    is_whole,
     list_in,
     number_of,
     records_of,
@@ -17,13 +19,13 @@ from jaxdisc.corpus.readers.json_values import (
     string_in,
     time_in,
 )
-from jaxdisc.corpus.times import is_at
-from jaxdisc.corpus.turns import Reply, Stream, Turn, mark_roots, part_id
+from jaxdisc.corpus.times import own_at
+from jaxdisc.corpus.turns import Reply, Stream, Turn, after_parents, mark_starts, part_id
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import ORIGINS
 
 _STAC_EXAMPLE = '{"id": "a", "edus": [{"speaker": "Ann", "text": "hi"}]}'
-_USUAL_UNIT = {"speaker", "text", "speechturn", "thread"}  # the last two are not read
+_USUAL_UNIT = {"speaker", "text", "time", "at", "source_id", "speechturn", "thread"}  # the last two are not read
 _USUAL_LINK = {"x", "y", "type"}
 
 CONVOKIT_FILES = ("utterances.jsonl", "utterances.json")
@@ -71,14 +73,19 @@ def read_record(value: Any, place: str, split: str) -> Dialogue:
 
 def _unit(value: Any, place: str) -> Unit:
     if type(value) is dict and value.keys() <= _USUAL_UNIT:  # as nearly all are, which need no other check
-        speaker, text = value.get("speaker"), value.get("text")
-        if type(speaker) is type(text) is str and speaker.isascii() and text.isascii():
-            return Unit(intern(speaker), text)
+        speaker, text, time, id = value.get("speaker"), value.get("text"), value.get("time"), value.get("source_id", "")
+        is_plain = type(speaker) is type(text) is type(id) is str and is_whole(speaker + text + id)
+        if is_plain and (time is None or (type(time) is str and time.isascii() and time) or _is_finite(time)):
+            at = value.get("at")
+            return Unit(intern(speaker), text, time, id or None, at if at is None else own_at(at, time))
     edu = fields_of(value, place, '{"speaker": "Ann", "text": "hi"}', "speaker", "text")
     speaker, text = string_in(edu, "speaker", place), string_in(edu, "text", place)
-    at = edu.get("at") if isinstance(edu.get("at"), str) else time_in(edu, "at", place)
-    at = at if at is not None and is_at(at) else None  # another program's field of that name is not read
-    return Unit(speaker, text, time_in(edu, "time", place), string_in(edu, "source_id", place) or None, at)
+    time = time_in(edu, "time", place)
+    return Unit(speaker, text, time, string_in(edu, "source_id", place) or None, own_at(edu.get("at"), time))
+
+
+def _is_finite(number: Any) -> bool:
+    return type(number) is int or (type(number) is float and math.isfinite(number))
 
 
 def _link(value: Any, units: int, place: str) -> Link:
@@ -126,10 +133,10 @@ def read_convokit(file: File) -> Iterator[Stream]:
         conversations[conversation].append(turn)
         file.check_turns(len(conversations[conversation]), conversation)
 
-    mark_roots(list(conversations.values()))
+    mark_starts(list(conversations.values()))
     for id, turns in conversations.items():
         if all(isinstance(turn.time, int | float) for turn in turns):
-            turns.sort(key=lambda turn: turn.time or 0)
+            turns = after_parents(sorted(turns, key=lambda turn: turn.time or 0))
         yield Stream(id, turns, verbatim=True)
 
 

@@ -4,6 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
 
@@ -12,9 +13,11 @@ from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.readers.json_values import confidence_of
 from jaxdisc.corpus.readers.time_cells import check_column, number_or_text, of_date_and_clock, of_milliseconds
-from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, mark_roots
+from jaxdisc.corpus.times import own_at
+from jaxdisc.corpus.turns import GUESSED_START, UNKNOWN, Reply, Stream, Turn, mark_starts, stated_replies
 from jaxdisc.wording import some
 from jaxdisc_storage import InputError
+from jaxdisc_storage.dialogue import FILE, LABEL
 
 # Usual names, the surest first, without case, spaces or punctuation.
 _NAMES = {
@@ -35,8 +38,14 @@ _NAMES = {
     "split": "split",
 }
 _OURS = {"dialogue", "unit", "sourceid", "speaker", "text", "parent"}
-_OUR_FIELDS = {"id": "unit", "source_id": "sourceid", "type": "type", "confidence": "confidence"}
-_NO_PARENT = ("none", "null", "nan", "na", "n/a", "#n/a", "-", "-1", "root")
+_OUR_FIELDS = {
+    "id": "unit",
+    "source_id": "sourceid",
+} | {name: name for name in ("type", "confidence", "at", "origin")}
+# What exports write where nobody pressed Reply, and what only a person writes
+_NO_REPLY = ("none", "null", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "false", "undefined", "-", "-1", "0")
+_STARTS = ("root", "start")
+_MILLISECONDS = re.compile(r"(?:begin|start|offset|time).*(?:ms|msecs?|millis|milliseconds)")
 Row = tuple[str, dict[str, str], int]  # its place, its cells by field, and its block. A plain tuple, for speed
 
 
@@ -65,6 +74,9 @@ def find_columns(header: Sequence[str], options: InputFormat) -> dict[str, int]:
     for field in [field for field in _NAMES if field not in options.columns]:
         if free := [at for at in usual_columns(header, field) if at not in taken]:
             found[field] = free[0]
+    if "time" not in found and "time" not in options.columns:
+        offsets = [at for at, name in enumerate(names) if _MILLISECONDS.fullmatch(name) and at not in taken]
+        found |= {"time": offsets[0]} if offsets else {}
     has_text = "text" in found or "text" in options.columns
     if not has_text and "dialogue" in found and names[found["dialogue"]] in ("dialogue", "dialog"):
         found["text"] = found.pop("dialogue")  # as in a screenplay
@@ -150,13 +162,14 @@ def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None =
         _resolve(origin, turns)
         if "time" in cells and "date" not in cells and not ours:  # no name explains these times
             check_column(origin, [turn for turn in turns if turn.time is not None and turn.text])
-    later = [turn for turns in groups.values() for turn in turns[1:]]
-    # An export names the few parents that people chose to quote; whoever labels a table names most.
-    if ours or 2 * sum(bool(turn.replies) for turn in later) >= len(later):
-        mark_roots(list(groups.values()))
-    elif any(turn.replies for turn in later):
-        origin.count("left the messages without a reply-to unlabelled in {dialogue}", repr(id), warning=False)
-    return (Stream(name, turns, split, verbatim=ours, unordered=not ours) for (split, name), turns in groups.items())
+    if ours and "origin" not in cells:
+        mark_starts(list(groups.values()))
+    # A platform records only replies. Starts of threads and relations' names come from whoever labelled the table.
+    turns = [turn for turns in groups.values() for turn in turns if turn.replies is not None]
+    labelled = ours or any(not turn.replies or turn.replies[0].type for turn in turns)
+    kind = Stream("", (), verbatim=ours, unordered=not ours, origin=LABEL if labelled else FILE)
+    kind.explicit = "origin" in cells
+    return (replace(kind, id=name, turns=turns, split=split) for (split, name), turns in groups.items())
 
 
 def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number: int) -> Turn:
@@ -183,7 +196,12 @@ def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number:
         given = cells.get("confidence")
         confidence = confidence_of(given, f"{origin.name}, {place}") if given else None
         replies = (Reply(parent, cells.get("type", "").strip() or None, confidence),)
-    return Turn(sys.intern(speaker), text, time, id, place, replies, block, source_id)
+    if "origin" in cells and (stated := cells["origin"].strip().lower()):
+        replies = stated_replies(replies or (), stated, f"{origin.name}, {place}")
+    at = None
+    if written := cells.get("at"):
+        at = own_at(time if written == time else number_or_text(written.strip()), time)
+    return Turn(sys.intern(speaker), text, time, id, place, replies, block, source_id, at)
 
 
 def _id(cell: str) -> str:
@@ -200,10 +218,16 @@ def _resolve(origin: Origin, turns: list[Turn]) -> None:
             origin.count("found {repeated id}. If that column names dialogues, give --column dialogue=NAME", turn.place)
         ids.add(turn.id)
     for turn in filter(attrgetter("replies"), turns):
+        given = turn.replies or ()
+        if given is GUESSED_START or (len(given) == 1 and given[0].to in ids):
+            continue
+        if len(given) == 1 and given[0].to.casefold() in _STARTS:
+            turn.replies = ()
+            continue
         replies = [
-            Reply(id, reply.type, reply.confidence)
-            for reply in turn.replies or ()
+            reply._replace(to=id)
+            for reply in given
             for id in ([reply.to] if reply.to in ids else re.findall(r"[^\s,;|]+", reply.to))
-            if id in ids or id.casefold() not in _NO_PARENT
+            if id in ids or id.casefold() not in _NO_REPLY
         ]
         turn.replies = tuple(replies) or None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jaxdisc.corpus.io.files import File, Line
 from jaxdisc.corpus.readers.text_layouts import LAYOUTS, WHATSAPP, TextLayout
-from jaxdisc.corpus.readers.transcripts import LOG_LEVEL, loose_turns, loose_weight, misfit
+from jaxdisc.corpus.readers.transcripts import LOG_LEVEL, loose_stream, loose_weight, misfit
 from jaxdisc.corpus.turns import Reply, Stream, Turn
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # marks that no one typed
@@ -41,7 +41,10 @@ def is_transcript(file: File) -> bool:
 
 def read_transcript(file: File) -> Iterator[Stream]:
     layout = _best_layout(file)
-    yield Stream(file.id, _turns(file, layout, file.options.speakers) if layout else loose_turns(file))
+    if layout:
+        yield Stream(file.id, _turns(file, layout, file.options.speakers), time_order=layout.time_order)
+    else:
+        yield loose_stream(file)
 
 
 def _best_layout(file: File) -> TextLayout | None:

@@ -18,6 +18,7 @@ class TextLayout(NamedTuple):
     height: int = 1  # the most lines of `start`
     line_break: str = " "
     vague: bool = False  # an agenda or a server's log may look the same, so names must recur
+    time_order: str | None = "hour-minute"  # None where its clocks may count from the start of a recording
 
 
 _NAME = r"(?P<name>(?:\[[^\[\]:\n]{1,20}\] ?)?[^\s:*\[][^:\t\n]{0,79}?)"  # perhaps after a tag, as in "[Host] Ann"
@@ -64,6 +65,7 @@ LAYOUTS = {
         unspoken=r':\s++(?:Reacted to|Removed an? \S+ reaction from) (?:["“]|.{1,99} with "[^\w\s"]++"$)',
         quote=r'(?:Replying to|Antwort(?:en)? auf|Répon\w+ à|Respond\w+ a) ["“„«](?P<quote>(?s:.){0,999}?)["”“»]:?$',
         markup=r"\n[^:\n]{1,200}:[^\w\x00-\x7f]++$",  # who reacted, and how
+        time_order=None,
     ),
     "DiscordChatExporter": TextLayout(
         start=rf"\[(?P<time>{_STAMP})\] {_NAME}(?: \(pinned\))?",
@@ -96,11 +98,15 @@ LAYOUTS = {
         notice=r"@[A-Z].*|%\w+:.*",
         markup=r" ?(?:\x15[^\x15]*+\x15|\[(?:%|=!)[^\[\]]*+\])",  # times in the recording, and comments
     ),
-    "whisper.cpp": TextLayout(rf"(?:\[(?P<time>{_OFFSET}) --> {_OFFSET}\] +)?\((?P<name>speaker [\d?]+)\)(?!:){_TEXT}"),
+    "whisper.cpp": TextLayout(
+        rf"(?:\[(?P<time>{_OFFSET}) --> {_OFFSET}\] +)?\((?P<name>speaker [\d?]+)\)(?!:){_TEXT}",
+        time_order="minute-second",
+    ),
     "Fathom, Gong": TextLayout(
         start=rf"@?(?P<time>{_OFFSET}) [-|] {_NAME}",
         notice=r"VIEW RECORDING.*|Recorded on .{1,40} via .*",
         markup=r"\b(?:ACTION ITEM|SCREEN SHARING|BOOKMARK): .{0,300}?WATCH: \S+",
+        time_order="minute-second",
         vague=True,
     ),
     "Teams": TextLayout(
@@ -116,5 +122,7 @@ LAYOUTS = {
         height=7,
         vague=True,
     ),
-    "Slack, Meet": TextLayout(rf"(?!{_ROLE}){_NAME}\n(?P<time>{_STAMP}|{_CLOCK})\n{_TEXT}", height=3, vague=True),
+    "Slack, Meet": TextLayout(
+        rf"(?!{_ROLE}){_NAME}\n(?P<time>{_STAMP}|{_CLOCK})\n{_TEXT}", height=3, vague=True, time_order=None
+    ),
 }

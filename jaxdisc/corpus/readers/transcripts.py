@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from jaxdisc.corpus.io.files import File, Line
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.stamps import DATE
-from jaxdisc.corpus.turns import Turn
+from jaxdisc.corpus.turns import Stream, Turn
 from jaxdisc_storage import InputError
 
 # Speakers' names, here and in captions
@@ -189,7 +189,7 @@ def _turn_starts(file: File, lines: Iterable[Line]) -> tuple[dict[int, _Start], 
     return starts, speakers, usual
 
 
-def loose_turns(file: File) -> Iterator[Turn]:
+def loose_stream(file: File) -> Stream:
     starts, speakers, usual = _turn_starts(file, file.lines())
     if not speakers and file.head:
         names = file.options.speakers
@@ -227,4 +227,6 @@ def loose_turns(file: File) -> Iterator[Turn]:
             turns[-1][1].append(text)
     for turn, texts in turns:
         turn.text = " ".join(texts).strip()
-    return (turn for turn, _ in turns)
+    # A transcriber's closing line marks a recording, as does a first name that heads its text within the first minute.
+    opens_early = bool(turns) and not turns[0][1][0] and re.fullmatch(r"00?:\d\d", str(turns[0][0].time))
+    return Stream(file.id, [turn for turn, _ in turns], time_order="minute-second" if closed or opens_early else None)
