@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxdisc.corpus.sources import Corpus
 from jaxdisc.metrics.gold import read_with_gold
-from jaxdisc.metrics.links import Pair, has_gold, last_pairs, pairs
+from jaxdisc.metrics.links import Pair, has_gold, last_pairs, pairs, why_no_gold
 from jaxdisc.metrics.structure import Shape, shape, shape_rows
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc_storage import Dialogue, InputError
@@ -77,11 +77,12 @@ def analyse(predicted: Corpus, gold: Corpus, *, group: Callable[[Dialogue], str]
     40.0
     """
     guesses, golds, *_ = read_with_gold(predicted, gold)
-    both = [(guess, answer) for guess, answer in zip(guesses, golds, strict=True) if answer.links is not None]
+    both = [(guess, answer) for guess, answer in zip(guesses, golds, strict=True) if answer.labelled_units]
     answers = [answer for _, answer in both]
     if not has_gold(answers):
         raise InputError(
-            'There are no gold links for these dialogues to be analysed by. Give a corpus with "relations".'
+            f"There are no gold links for these dialogues to be analysed by.{why_no_gold(golds)} "
+            'Give a corpus with "relations".'
         )
 
     lengths = _buckets([len(answer.units) for answer in answers])

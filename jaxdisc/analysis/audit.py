@@ -14,6 +14,7 @@ from jaxdisc.metrics.structure import crossing, is_projective, is_tree, shape, s
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import counted, some
 from jaxdisc_storage import Dialogue
+from jaxdisc_storage.dialogue import GUESS
 
 _COUNTS = {
     "dialogues": "dialogues",
@@ -39,7 +40,7 @@ class Audit(Printed):
     """A corpus's structures, its near-copies, and how far the copies' labels disagree.
 
     Attributes:
-        splits: Each one's counts, `last_f1`, `shape` and `types`.
+        splits: Each one's counts, `last_f1`, `shape` and `types`. `guessed_links` count nowhere else.
         clusters: How many groups of near-copies there are.
         copies: Each cluster's `dialogues`, whether it is `exact`, and its own `disagreement`.
         across: How many `dialogues` of a `split` have a near-copy in an `other`.
@@ -70,9 +71,11 @@ class Audit(Printed):
         types = sum((Counter(split["types"]) for split in splits), Counter[str]())
         by_type = [[name, *(f"{split['types'].get(name, 0):,}" for split in splits)] for name, _ in types.most_common()]
         align = "<" + ">" * len(splits)
+        guesses = sum(split["guessed_links"] for split in splits)
         return [
             Table([["", *self.splits], *rows], align),
             Table([["type", *self.splits], *by_type], align) if types else [],
+            [f"Not counted as gold: {counted(guesses, 'link')} that a parser guessed."] if guesses else [],
             self._findings(),
             self._largest_clusters(),
         ]
@@ -155,10 +158,10 @@ def _describe(dialogues: Sequence[Dialogue], copied: int) -> dict[str, Any]:
     counts = Counter(dialogues=len(dialogues), units=sum(len(d.units) for d in dialogues), copied=copied)
     types: Counter[str] = Counter()
     for dialogue in dialogues:
-        if dialogue.links is None:
+        counts["guessed_links"] += sum(link.origin == GUESS for link in dialogue.links or ())
+        if not (dependents := dialogue.labelled_units):
             continue
-        dependents = dialogue.labelled_units
-        given = [link for link in dialogue.links if link.dependent in dependents]
+        given = [link for link in dialogue.links or () if link.dependent in dependents]
         links = {(link.parent, link.dependent) for link in given}
         last = last_pairs(len(dialogue.units))
         parents = Counter(dependent for _, dependent in links)
@@ -179,6 +182,7 @@ def _describe(dialogues: Sequence[Dialogue], copied: int) -> dict[str, Any]:
         )
     last_f1 = micro_f1(counts["links"] - counts["indirect_links"], counts["last_links"], counts["links"])
     return {name: counts[name] for name in _COUNTS} | {
+        "guessed_links": counts["guessed_links"],
         "last_f1": float(last_f1) if counts["links"] else None,
         "shape": shape([dialogue for dialogue in dialogues if len(dialogue.labelled_units) == len(dialogue.units)]),
         "types": dict(sorted(types.items())),

@@ -80,12 +80,12 @@ def disagreement(cluster: Sequence[Dialogue]) -> Counter[str]:
     Copies that differ only in utterances of their own, as a template's do, are compared once. Where that leaves more
     than ten pairs a dialogue, and `MOST_PAIRS`, the sums are estimated from so many random pairs.
     """
-    labelled = [dialogue for dialogue in cluster if dialogue.links is not None]
+    labelled = [dialogue for dialogue in cluster if dialogue.labelled_units]
     frequency = Counter(text for dialogue in labelled for text in set(texts_of(dialogue)))
     versions = defaultdict(list)
     for dialogue in labelled:
         shared = tuple(text if frequency[text] > 1 else None for text in texts_of(dialogue))
-        versions[shared, dialogue.links, dialogue.labelled].append(dialogue)
+        versions[shared, dialogue.links, frozenset(dialogue.labelled_units)].append(dialogue)
 
     total: Counter[str] = Counter()
     affordable = max(MOST_PAIRS, 10 * len(labelled))

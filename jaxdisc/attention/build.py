@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ from jaxdisc.corpus.options import InputFormat, with_unit_limit
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, InputError, Store, StoreWriter
+from jaxdisc_storage.dialogue import GUESS
 from jaxdisc_storage.documents import digest
 from jaxdisc_storage.manifest import OVERLAP, Shard
 from jaxdisc_storage.matrices import offsets
@@ -109,7 +111,14 @@ def read_for_store(
     dialogues = read_corpus(corpus, input_format=with_unit_limit(input_format))
     check_dialogues(dialogues)
     StoreWriter.check_destination(out)
-    return dialogues
+    return list(map(_with_known_listed, dialogues))
+
+
+def _with_known_listed(dialogue: Dialogue) -> Dialogue:
+    """A store's reader may ignore `origin`, and must still not take a guess without a confidence for a label."""
+    if any(link.origin == GUESS and link.confidence is None for link in dialogue.links or ()):
+        return replace(dialogue, labelled=tuple(sorted(dialogue.labelled_units)))
+    return dialogue
 
 
 def take_shard(dialogues: list[Dialogue], index: int, count: int) -> tuple[list[Dialogue], Shard]:

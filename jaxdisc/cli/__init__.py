@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jaxdisc.cli.arguments import make_parser
 from jaxdisc.cli.options import gather_input_options
@@ -67,6 +67,7 @@ def run(*command: str) -> NoReturn:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "jaxdisc"
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "jax"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    _mend_streams()
     share_gpus()
     _reuse_freed_memory()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
@@ -75,6 +76,30 @@ def run(*command: str) -> NoReturn:
     code = main([*command, *sys.argv[1:]])
     gc.freeze()  # or Python would go through every object several times more on its way out
     sys.exit(code)
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data) or len(data)
+        except OSError:
+            return len(data)
+
+
+def _mend_streams() -> None:
+    """A message that nobody can read is no reason to lose the work. A result that nobody can read is an error."""
+    for descriptor in range(3):
+        try:
+            os.fstat(descriptor)
+        except OSError:  # or the next file that is opened would take its number, and get what is printed
+            os.open(os.devnull, os.O_RDONLY)
+    if sys.stdout is None:
+        sys.stdout = io.TextIOWrapper(io.FileIO(1, "w", closefd=False), write_through=True)
+    if sys.stderr is None or (sys.stderr is sys.__stderr__ and sys.platform != "win32"):  # whose console is no file
+        encoding = getattr(sys.stderr, "encoding", "utf-8")
+        sys.stderr = io.TextIOWrapper(
+            _Forgiving(2, "w", closefd=False), encoding, "backslashreplace", write_through=True
+        )
 
 
 def _reuse_freed_memory() -> None:

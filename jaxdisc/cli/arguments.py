@@ -48,7 +48,7 @@ def make_parser() -> ArgumentParser:
     for module in (threads, report, corpora, parse, fit, evaluate, build, select, finetune, stores):
         module.add_commands(command)
     jobs = [
-        f"{job}:" + "".join(f"\n  {name:<10}{commands.choices[name].description}" for name in names)
+        f"{job}:" + "".join(f"\n    {name:<10}{commands.choices[name].description}" for name in names)
         for job, names in JOBS.items()
     ]
     parser.description = "\n\n".join(["Untangle chats, and find which utterance answers which in a dialogue.", *jobs])

@@ -4,6 +4,7 @@ from argparse import ArgumentTypeError
 from typing import Any
 
 import jaxdisc
+from jaxdisc.cli.endings import check_folder_name
 from jaxdisc.cli.options import AddCommand, add_model, read_layers
 from jaxdisc.cli.output import print_holdings
 
@@ -27,6 +28,7 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _build(corpus: list[str], **options: Any) -> None:
+    check_folder_name(options["out"], ["store", "pack"])  # `build` itself says how to come by a pack
     print_holdings(jaxdisc.build(corpus or None, **options))
 
 

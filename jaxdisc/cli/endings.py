@@ -1,5 +1,6 @@
 """What a file's ending promises of its content."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +18,8 @@ _ENDINGS = {
     "dot": ".dot .gv",
     "svg": ".svg",
     "parser": ".parser",
-    "store": ".zarr .zip .h5 .hdf5",
+    "store": ".zarr",
+    "pack": ".zip .h5 .hdf5",
 }
 _NEVER_WRITTEN = (
     ".pdf .doc .docx .odt .rtf .pages .epub .tex .ppt .pptx .odp .xls .xlsm .xlsb .ods .numbers "
@@ -47,3 +49,12 @@ def format_for(out: str | None, formats: Sequence[str], asked: str | None = None
         f"{out}: {'this command' if asked is None else f'--format {asked}'} writes no {ending} file. "
         f"End the name in {'one of ' * (len(working) > 1)}{', '.join(working)}."
     )
+
+
+def check_folder_name(out: str, formats: Sequence[str] = ()) -> None:
+    """A new folder may not be named as a file of a format other than `formats`."""
+    ending = ending_of(out)
+    allowed = [ending for format in formats for ending in _ENDINGS[format].split()]
+    if ending in _PROMISING and ending not in allowed and not os.path.lexists(out):
+        cure = f"Leave the ending out{', or write one of ' * bool(allowed)}{', '.join(allowed)}."
+        raise jaxdisc.InputError(f"{out} would be a folder, and no {ending} file. {cure}")

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from jaxdisc import defaults
+from jaxdisc.cli.endings import check_folder_name
 from jaxdisc.cli.options import AddCommand, add_input_options, add_json
 from jaxdisc.cli.output import show
 
@@ -44,6 +45,7 @@ def add_commands(command: AddCommand) -> None:
 def _finetune(out: str, preset: str | None = None, **options: Any) -> None:
     from jaxdisc_storage.atomic import check_output_folder
 
+    check_folder_name(out)
     if not os.path.isfile(out):  # noqa: PTH113  # a file is refused as no run; Path raises for a long name
         check_output_folder(out)
     if preset:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import jaxdisc
+from jaxdisc.cli.endings import check_folder_name
 from jaxdisc.cli.options import AddCommand, add_force, add_json, read_layers
 from jaxdisc.cli.output import print_holdings
 
@@ -46,12 +47,14 @@ def add_commands(command: AddCommand) -> None:
 def _pack(**options: Any) -> None:
     from jaxdisc_storage import pack
 
+    check_folder_name(options["out"], ["store", "pack"])
     print_holdings(pack(**options))
 
 
 def _merge(**options: Any) -> None:
     from jaxdisc_storage import merge
 
+    check_folder_name(options["out"], ["store", "pack"])
     print_holdings(merge(**options))
 
 
@@ -94,6 +97,7 @@ def _card(facts: dict[str, Any]) -> str:
         "precision": facts["precision"] + (", stored as float16" if facts["float16"] else ""),
         "window": f"{counted(facts['window'], 'token')}, overlapping by {facts['overlap']:g}",
         "left out": ", ".join(facts["omitted"]),
+        "not gold": facts["guessed_links"] and f"{counted(facts['guessed_links'], 'link')} that a parser guessed",
         "only": facts["shard"] and str(Shard(**facts["shard"])),
         "licence": facts["licence"] or "not stated",
         "credit": facts["credit"],

@@ -1,7 +1,7 @@
 """`evaluate`: predicted links against gold ones."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics import baselines
 from jaxdisc.metrics.gold import pair_with_gold, read_prediction
-from jaxdisc.metrics.links import has_gold, micro_f1, warn_of_missing_labels
+from jaxdisc.metrics.links import has_gold, has_guesses, micro_f1, warn_of_missing_labels
 from jaxdisc.metrics.scores import calibration_error, counts_by_dialogue, link_scores, paired_interval, type_scores
 from jaxdisc.metrics.threads import thread_scores
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
+from jaxdisc_storage.dialogue import FILE, LABEL
 
 _LINK_AND_REL = "f1_with_root_and_type"
 _ROWS = {
@@ -68,6 +69,8 @@ class Evaluation(Printed):
         against: For each variant of F1, the `other` prediction's, the `difference` from it, and its 95% `interval`.
         matched_by_text: How many dialogues have another id in gold.
         only_predicted, only_gold: The keys of the dialogues that are left out, since the other side lacks them.
+        agreement: Whether the gold side held nothing but a parser's guesses, so that the scores are of agreement.
+        given_links: How many of the scored links the prediction took over from its file, as `threads` does.
 
     >>> from jaxdisc import parse
     >>> scores = evaluate(parse("sample", strategy="rule"), "sample")
@@ -92,15 +95,17 @@ class Evaluation(Printed):
     calibration_error: float | None
     last: Mapping[str, float | None]
     rule: Mapping[str, float | None]
-    threads: Mapping[str, float] = field(default_factory=dict)
-    last_threads: Mapping[str, float] = field(default_factory=dict)
-    rule_threads: Mapping[str, float] = field(default_factory=dict)
-    f1_with_root_and_type: float | None = None
-    by_type: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    against: Mapping[str, Mapping[str, Any]] | None = None
-    matched_by_text: int = 0
-    only_predicted: Sequence[str] = ()
-    only_gold: Sequence[str] = ()
+    threads: Mapping[str, float]
+    last_threads: Mapping[str, float]
+    rule_threads: Mapping[str, float]
+    f1_with_root_and_type: float | None
+    by_type: Mapping[str, Mapping[str, float]]
+    against: Mapping[str, Mapping[str, Any]] | None
+    matched_by_text: int
+    only_predicted: Sequence[str]
+    only_gold: Sequence[str]
+    agreement: bool
+    given_links: int
 
     @property
     def last_f1(self) -> float:
@@ -128,6 +133,13 @@ class Evaluation(Printed):
             lines.append(
                 f"{self.matched_by_text:,} matched by their text; left out without a match: "
                 f"{len(self.only_predicted):,} predicted, {len(self.only_gold):,} gold"
+            )
+        if self.agreement:
+            lines.append("The gold side holds only a parser's guesses, so these are scores of agreement, not accuracy.")
+        if self.given_links:
+            lines.append(
+                f"The prediction holds {counted(self.given_links, 'link')} given by its file and not guessed, which "
+                "raises the scores. To score a parser, give the output of `jaxdisc parse`."
             )
         return lines
 
@@ -167,7 +179,8 @@ def evaluate(
 
     Args:
         predicted: Dialogues with predicted links, or a file of them.
-        gold: The same dialogues with their gold links: a corpus, or the store that was parsed.
+        gold: The same dialogues with their gold links: a corpus, or the store that was parsed. A parser's guesses
+            there are left out, unless it holds nothing else: then the two predictions' agreement is scored.
         against: Another prediction for these dialogues, to be compared with `predicted`.
         input_format: How to read `gold`, as for `read_corpus`.
 
@@ -186,6 +199,8 @@ def evaluate(
     paired = pair_with_gold(prediction, corpus, name, gold_name)
     guesses = paired.guesses
     answers = paired.answers
+    if agreement := has_guesses(answers) and not has_gold(answers):
+        answers = list(map(_as_gold, answers))
     if not has_gold(answers):
         raise InputError(f'{gold_name} has no links for these dialogues. Give a corpus with "relations".')
     warn_of_missing_labels(answers)
@@ -203,7 +218,7 @@ def evaluate(
     last = list(map(baselines.last, answers))
     rule = list(map(baselines.rule, answers))
     return Evaluation(
-        dialogues=sum(answer.links is not None for answer in answers),
+        dialogues=sum(bool(answer.labelled_units) for answer in answers),
         gold_links=gold_links,
         predicted_links=predicted_links,
         correct_links=correct,
@@ -219,8 +234,25 @@ def evaluate(
         matched_by_text=paired.by_text,
         only_predicted=paired.only_predicted,
         only_gold=paired.only_gold,
+        agreement=agreement,
+        given_links=_given_links(guesses, answers),
         **scores,
     )
+
+
+def _as_gold(dialogue: Dialogue) -> Dialogue:
+    links = dialogue.links and tuple(replace(link, origin=LABEL) for link in dialogue.links)
+    return replace(dialogue, links=links, labelled=None)
+
+
+def _given_links(guesses: list[Dialogue], answers: list[Dialogue]) -> int:
+    """Another program's links have no origin and read as labels. Those count only beside links marked as guesses."""
+    given = (FILE, LABEL) if has_guesses(guesses) else (FILE,)
+    total = 0
+    for guess, answer in zip(guesses, answers, strict=True):
+        scored = answer.labelled_units
+        total += sum(link.origin in given and link.dependent in scored for link in guess.links or ())
+    return total
 
 
 def _other_guesses(

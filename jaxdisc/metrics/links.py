@@ -8,6 +8,7 @@ import numpy as np
 from jaxdisc.corpus.link_types import unified
 from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue
+from jaxdisc_storage.dialogue import GUESS
 
 ROOT = -1
 Pair = tuple[int, int]  # parent, dependent
@@ -33,6 +34,15 @@ def has_gold(dialogues: Sequence[Dialogue], relation: str | None = None) -> bool
     return any(not d.labelled_units.isdisjoint(unit for _, unit in pairs(d, relation)) for d in dialogues)
 
 
+def has_guesses(dialogues: Sequence[Dialogue]) -> bool:
+    return any(link.origin == GUESS for dialogue in dialogues for link in dialogue.links or ())
+
+
+def why_no_gold(dialogues: Sequence[Dialogue]) -> str:
+    """To follow a sentence which says that there are no gold links, where there seem to be some."""
+    return " The links that are there are a parser's guesses, which are never gold." if has_guesses(dialogues) else ""
+
+
 def last_pairs(units: int) -> set[Pair]:
     """LAST's links in a dialogue of that many units."""
     return {(unit - 1, unit) for unit in range(1, units)}
@@ -56,7 +66,7 @@ def micro_f1(correct: Any, predicted: Any, gold: Any) -> np.ndarray:
 
 def warn_of_missing_labels(gold: Sequence[Dialogue]) -> None:
     """Both cases are legitimate, but either may be a slip that changes the scores."""
-    if unlabelled := [d.key for d in gold if d.links is None]:
+    if unlabelled := [d.key for d in gold if d.links is None or (d.links and not d.labelled_units)]:
         warn(f"F1 leaves out {counted(len(unlabelled), 'dialogue')} without gold links: {some(unlabelled)}.")
     if empty := [d.key for d in gold if d.links == () and d.labelled is None and len(d.units) > 1]:
         warn(

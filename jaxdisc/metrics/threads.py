@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jaxdisc.corpus.links import connected_parts
 from jaxdisc.metrics.links import micro_f1
 from jaxdisc_storage import Dialogue
 
@@ -56,25 +57,14 @@ def thread_scores(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> T
 
 def _threads(dialogues: Sequence[Dialogue], answers: Sequence[Dialogue]) -> np.ndarray:
     """The thread of each labelled unit of all the dialogues, numbered from 0 with no gaps."""
-    parents, dependents, scored = [], [], []
+    threads = []
     start = 0
     for dialogue, answer in zip(dialogues, answers, strict=True):
         labelled = answer.labelled_units
-        links = [link for link in dialogue.links or () if link.dependent in labelled]
-        parents += [start + link.parent for link in links]
-        dependents += [start + link.dependent for link in links]
-        scored += [start + unit for unit in sorted(labelled)]
+        parts = connected_parts(len(answer.units), (k for k in dialogue.links or () if k.dependent in labelled))
+        threads += [start + parts[unit] for unit in sorted(labelled)]
         start += len(answer.units)
-    parts = _connected_parts(np.array(parents, np.int64), np.array(dependents, np.int64), start)
-    return np.unique(parts[np.array(scored, np.int64)], return_inverse=True)[1]
-
-
-def _connected_parts(sources: np.ndarray, targets: np.ndarray, nodes: int) -> np.ndarray:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(len(sources)), (sources, targets)), shape=(nodes, nodes))
-    return connected_components(graph, directed=False)[1]
+    return np.unique(np.array(threads, np.int64), return_inverse=True)[1]
 
 
 def _best_matching(rows: np.ndarray, columns: np.ndarray, shared: np.ndarray) -> int:
@@ -113,9 +103,10 @@ def _best_matching(rows: np.ndarray, columns: np.ndarray, shared: np.ndarray) ->
 def _heaviest_matching(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> int:
     """By SciPy's sparse solver, on a few connected parts at a time: its time grows with the square of a table."""
     from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+    from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
-    parts = _connected_parts(rows, columns, columns.max() + 1)[rows]
+    overlaps = csr_array((gains, (rows, columns)), shape=(columns.max() + 1,) * 2)
+    parts = connected_components(overlaps, directed=False)[1][rows]
     order = parts.argsort(kind="stable")
     cuts = np.unique(parts[order].searchsorted(parts[order][::1_000]))[1:]
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from jaxdisc import defaults
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.import_lock import IMPORTING
-from jaxdisc.metrics.links import has_gold, warn_of_missing_labels
+from jaxdisc.metrics.links import has_gold, warn_of_missing_labels, why_no_gold
 from jaxdisc.metrics.scores import paired_interval
 from jaxdisc.selection.results import Comparison, Selection
 from jaxdisc.selection.selectors import LABEL_FREE, labelled_head, oracle_head, with_layer_numbers
@@ -113,7 +113,8 @@ def compare(
     opened = [open_store(store) for store in stores]
     plan = SelectionPlan.of(opened[0], split, labelled_split, sizes, runs, seed, subset, relation)
     if not has_gold(plan.scored):
-        raise InputError(f"{opened[0].path} has no gold links to compare by. Choose a split that has them.")
+        why = why_no_gold(plan.scored)
+        raise InputError(f"{opened[0].path} has no gold links to compare by.{why} Choose a split that has them.")
     for store in opened[1:]:
         _check_same_dialogues(plan, opened[0], store)
 
@@ -223,7 +224,8 @@ class SelectionPlan:
 
     def _notes(self, scorable: bool, available: int) -> tuple[str, ...]:
         if not scorable:
-            return ("These dialogues have no gold links, so there is no F1, and no draws or oracle.",)
+            why = why_no_gold(self.scored)
+            return (f"These dialogues have no gold links, so there is no F1, and no draws or oracle.{why}",)
         notes = []
         if unfilled := ", ".join(str(size) for size in self.sizes if size > available):
             of_type = f" of type {self.relation}" if self.relation else ""

@@ -153,7 +153,7 @@ def is_free(folder: Path, first_file: str) -> bool:
     """Whether there is nothing at `folder`, but for what a crash while writing `first_file` leaves."""
     if not folder.is_dir():
         return not folder.exists()
-    leftovers = (_LOCK, _temporary_name(first_file, 0), first_file + TEMPORARY)  # the last is version 0.1's
+    leftovers = (_LOCK, _temporary_name(first_file, 0))
     return all(item.name in leftovers for item in folder.iterdir())
 
 

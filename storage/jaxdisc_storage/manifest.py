@@ -35,10 +35,10 @@ class Identity:
         layers: The model's numbers of the layers that are held.
         heads: In each layer.
         vector_layer: Whose input the units' vectors pool; None without vectors.
-        partial_weights: Where the model stopped early, a digest of the layers that ran. Version 0.1 has that digest
-            as `weights`, so its stores and parsers are known by it.
-        start_token: Whether a causal model first read the start token that its tokenizer adds. Version 0.1 gave it
-            none. Always false for other models, which read all that their tokenizer adds.
+        partial_weights: Where the model stopped early, a digest of the layers that ran. Some stores and parsers
+            have that digest as `weights`, and are known by it.
+        start_token: Whether a causal model first read the start token that its tokenizer adds. Always false for
+            other models, which read all that their tokenizer adds.
         overlap: The share of a window's tokens that the next window of a long dialogue reads again.
     """
 
@@ -114,11 +114,7 @@ class Manifest:
     complete: bool = False
     packing: Packing = field(default_factory=Packing)
     shard: Shard | None = None
-
-    @property
-    def version(self) -> int:
-        """The lowest that holds it. A writer that knows no start token or overlap must not add to such a store."""
-        return 2 if self.identity.start_token or self.identity.overlap != OVERLAP else 1
+    version: int = FORMAT_VERSION  # that it was read in; it is written in the newest
 
     @property
     def size(self) -> int:
@@ -133,10 +129,7 @@ class Manifest:
 
     def to_document(self) -> dict[str, Any]:
         """One that could not be read back is refused."""
-        body = {"version": self.version, **asdict(self)}
-        if self.version == 1:
-            del body["identity"]["start_token"], body["identity"]["overlap"]
-        # Beside the identity, which readers of version 0.1 refuse if it has a field that they do not know.
+        body = asdict(self) | {"version": FORMAT_VERSION}
         if partial_weights := body["identity"].pop("partial_weights"):
             body["partial_weights"] = partial_weights
         body["checksum"] = digest(body)
@@ -172,6 +165,7 @@ def parse_manifest(data: bytes, file: str) -> Manifest | None:
         body["complete"],
         Packing(**packing | {"omitted": tuple(packing.get("omitted", ()))}),
         shard and Shard(**shard),
+        body["version"],
     )
 
 

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from jaxdisc_storage.atomic import check_output, check_output_folder, is_stream, written_whole
+from jaxdisc_storage.atomic import check_output, check_output_folder, is_stream, sparing, written_whole
 from jaxdisc_storage.dialogue import Dialogue
 from jaxdisc_storage.errors import NotFoundError, StoreError
 from jaxdisc_storage.files import Files
 from jaxdisc_storage.hdf5 import hdf5_writer
 from jaxdisc_storage.locations import HDF5_SUFFIXES, PACK_SUFFIXES, Location, is_url, local_paths
-from jaxdisc_storage.manifest import OMISSIBLE, Manifest, Packing, PartEntry
+from jaxdisc_storage.manifest import OMISSIBLE, Manifest, PartEntry
 from jaxdisc_storage.matrices import Matrices
+from jaxdisc_storage.omissions import dialogue_without, manifest_without
 from jaxdisc_storage.parts import Part
 from jaxdisc_storage.reader import Store, open_finished
 from jaxdisc_storage.writer import StoreWriter, difference
@@ -33,9 +34,11 @@ class Excerpt:
     part: Part
     indices: Sequence[int]
     target: Manifest
+    omitted: Sequence[str] = ()  # what is still to be taken out of them
 
     def dialogues(self) -> list[Dialogue]:
-        return [_without(self.part.dialogues[index], self.target.packing.omitted) for index in self.indices]
+        start = self.part.entry.position
+        return [dialogue_without(self.part.dialogues[index], self.omitted, start + index) for index in self.indices]
 
     def read(self) -> Matrices:
         identity = self.target.identity
@@ -72,9 +75,10 @@ def _names_a_pack(path: Path) -> bool:
     return path.suffix.lower() in PACK_SUFFIXES
 
 
-def _copy(excerpts: Iterable[Excerpt], target: Manifest, path: Path) -> Store:
+def _copy(excerpts: Iterable[Excerpt], target: Manifest, path: Path, force: bool) -> Store:
     if _names_a_pack(path):
-        _to_file(excerpts, target, path)
+        with sparing([] if force else [path]):
+            _to_file(excerpts, target, path)
     else:
         _to_folder(excerpts, target, path)
     return Store(path)
@@ -117,22 +121,6 @@ def _placed(excerpts: Iterable[Excerpt]) -> Iterator[tuple[int, Excerpt]]:
             position += len(excerpt.indices)
 
 
-def _without(dialogue: Dialogue, omitted: Sequence[str]) -> Dialogue:
-    """Speakers keep their numbers, so that it is still known who speaks again."""
-    numbers: dict[str, int] = {}
-    units = tuple(
-        replace(
-            unit,
-            text="" if "texts" in omitted else unit.text,
-            speaker=f"spk{numbers.setdefault(unit.speaker, len(numbers) + 1)}"
-            if "speakers" in omitted
-            else unit.speaker,
-        )
-        for unit in dialogue.units
-    )
-    return replace(dialogue, units=units)
-
-
 def pack(
     store: Location | Store,
     out: Location,
@@ -154,7 +142,8 @@ def pack(
         float16: Keep attention to three digits, in half the bytes.
         splits: Only these splits.
         layers: Only these layers, which keep their numbers.
-        without: Any of "texts", "speakers" and "vectors", to leave out.
+        without: Any of "texts", "speakers" and "vectors", to leave out. What would give them away goes too: the
+            vectors with the texts, and ids that hold a title or a name.
         licence: For the store's card, such as "cc-by-4.0".
         credit: For the card: who made the corpus.
         force: Replace a file that exists.
@@ -170,23 +159,25 @@ def pack(
     known = list(dict.fromkeys(key.partition("/")[0] for entry in source.parts for key in entry.ids))
     kept = _chosen(f"{files.name} has no split", splits, known)
     omitted = _chosen("A pack cannot leave out", without, OMISSIBLE) if without else []
-    identity = replace(
-        source.identity,
-        layers=tuple(_chosen(f"{files.name} has no layer", layers, source.identity.layers)),
-        vector_layer=None if "vectors" in omitted else source.identity.vector_layer,
+    layers = tuple(_chosen(f"{files.name} has no layer", layers, source.identity.layers))
+    packing = replace(
+        source.packing,
+        float16=float16 or source.packing.float16,
+        licence=licence or source.packing.licence,
+        credit=credit or source.packing.credit,
     )
-    packing = Packing(
-        float16 or source.packing.float16,
-        tuple(name for name in OMISSIBLE if name in (*omitted, *source.packing.omitted)),
-        licence or source.packing.licence,
-        credit or source.packing.credit,
-    )
-    target = replace(source, identity=identity, packing=packing)
+    target = replace(source, identity=replace(source.identity, layers=layers), packing=packing)
+    target = manifest_without(target, omitted)
     excerpts = (
-        Excerpt(Part(files, source, entry), [i for i, key in enumerate(entry.ids) if key.split("/")[0] in kept], target)
+        Excerpt(
+            Part(files, source, entry),
+            [index for index, key in enumerate(entry.ids) if key.partition("/")[0] in kept],
+            target,
+            omitted,
+        )
         for entry in source.parts
     )
-    return _copy(excerpts, target, Path(out))
+    return _copy(excerpts, target, Path(out), force)
 
 
 def _chosen(refusal: str, given: Iterable[Any] | None, known: Collection[Any]) -> list[Any]:
@@ -222,9 +213,10 @@ def merge(stores: Iterable[Location | Store], out: Location, *, force: bool = Fa
     opened = [open_finished(store.address if isinstance(store, Store) else store) for store in given]
     if not opened:
         raise StoreError("There is nothing to merge. Give at least one store.")
-    first_files, first = opened[0]
+    first_files = opened[0][0]
+    first = manifest_without(opened[0][1])  # a pack may have kept the vectors of texts that it lacks
     for files, manifest in opened:
-        if differences := manifest.differences(first):
+        if differences := manifest_without(manifest).differences(first):
             raise StoreError(
                 f"{files.name} was built with {'; '.join(differences)} as {first_files.name} was. "
                 "Merge only stores of the same model and settings."
@@ -234,7 +226,7 @@ def merge(stores: Iterable[Location | Store], out: Location, *, force: bool = Fa
     target = Manifest(first.identity, packing=replace(first.packing, licence=licence, credit=credit))
     ordered = _in_order(opened)
     _check_repeats(ordered)
-    return _copy(_excerpts(ordered, target), target, Path(out))
+    return _copy(_excerpts(ordered, target), target, Path(out), force)
 
 
 def _is_added_to(store: Path, out: Location) -> bool:
@@ -275,10 +267,9 @@ def _check_repeats(opened: list[Opened]) -> None:
                 if (first := homes.setdefault(key, home)) is not home:
                     other = earlier.setdefault(id(first), Part(*first))
                     held = other.dialogues[other.entry.ids.index(key)]
-                    given = part.dialogues[index]
-                    if held != given:
+                    if found := difference(held, part.dialogues[index]):
                         raise StoreError(
-                            f"{other.source.name} holds {key!r} with {difference(held, given)} as in {files.name}. "
+                            f"{other.source.name} holds {key!r} with {found} as in {files.name}. "
                             "Build one of them again under another split, with SPLIT=PATH."
                         )
 

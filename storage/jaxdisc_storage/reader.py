@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxdisc_storage.dialogue import Dialogue
+from jaxdisc_storage.dialogue import GUESS, Dialogue
 from jaxdisc_storage.documents import METADATA
 from jaxdisc_storage.errors import DamageError, InputWarning, NotFoundError, RefusedError, StoreError
 from jaxdisc_storage.files import File, Files, Folder, LocalFile
@@ -174,21 +174,24 @@ class Store:
 
         Returns:
             The fields of `identity`, the packing, the sizes, and in `splits` each split's numbers of dialogues,
-            labelled dialogues, units, tokens and links.
+            labelled dialogues, units, tokens and gold links. `guessed_links` counts a parser's, which are not gold.
         """
         splits: dict[str, Counter[str]] = {split: Counter() for split in self._splits}
         libraries: dict[str, set[str]] = {}
+        guesses = 0
         for number, entry in enumerate(self._manifest.parts):
             part = self._part(number)
             start = 0
             for dialogue in part.dialogues:
                 stop = start + len(dialogue.units)
+                known = dialogue.labelled_units
+                guesses += sum(link.origin == GUESS for link in dialogue.links or ())
                 splits[dialogue.split].update(
                     dialogues=1,
-                    labelled=int(dialogue.links is not None),
+                    labelled=int(bool(known)),
                     units=stop - start,
                     tokens=int(part.by_unit["tokens"][start:stop].sum()),
-                    links=len({(link.parent, link.dependent) for link in dialogue.links or ()}),
+                    links=len({(k.parent, k.dependent) for k in dialogue.links or () if k.dependent in known}),
                 )
                 start = stop
             for name, version in entry.libraries.items():
@@ -200,6 +203,7 @@ class Store:
             "shard": self._manifest.shard and vars(self._manifest.shard),
             "dialogues": len(self),
             "splits": {split: dict(counts) for split, counts in splits.items()},
+            "guessed_links": guesses,
             "parts": len(self._manifest.parts),
             "bytes": self._manifest.size,
             "libraries": {name: sorted(versions) for name, versions in libraries.items()},

@@ -7,11 +7,10 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 
 from jaxdisc_storage.atomic import alone_in, check_output_folder, is_free, write_atomically
-from jaxdisc_storage.dialogue import Dialogue
+from jaxdisc_storage.dialogue import Dialogue, Link
 from jaxdisc_storage.documents import METADATA, encoded, parse
 from jaxdisc_storage.errors import DamageError, StoreError
 from jaxdisc_storage.files import Folder
@@ -121,9 +120,9 @@ class StoreWriter:
         wanted = {dialogue.key: dialogue for dialogue in dialogues}
         for entry in self._parts_with(wanted):
             for stored in self._dialogues_of(entry, wanted):
-                if (given := wanted.pop(stored.key, stored)) != stored:
+                if found := difference(stored, wanted.pop(stored.key, stored)):
                     raise StoreError(
-                        f"{self._root} already holds {stored.key!r} with {difference(stored, given)}. {_ELSEWHERE}, "
+                        f"{self._root} already holds {stored.key!r} with {found}. {_ELSEWHERE}, "
                         "or give these dialogues another split with SPLIT=PATH."
                     )
         return list(wanted.values())
@@ -246,8 +245,9 @@ class StoreWriter:
             return Part(self._files, self._manifest, entry).dialogues
         except DamageError as error:
             given = [wanted[key] for key in entry.ids if key in wanted]
-            if part_name(given) == entry.name:
-                return given
+            for form in (given, list(map(_plain, given))):
+                if part_name(form) == entry.name:
+                    return form
             raise StoreError(
                 f"{error.file} is damaged: {error.reason}. To repair it, give the corpus that it was built from, "
                 f"with all dialogues from {entry.ids[0]!r} to {entry.ids[-1]!r} as they were."
@@ -283,16 +283,26 @@ class StoreWriter:
             )
 
 
-def difference(held: Dialogue, given: Dialogue) -> str:
-    """The first way in which two dialogues of one id differ."""
-    for number, pair in enumerate(zip_longest(held.units, given.units)):
-        if pair[0] != pair[1]:
-            if None in pair:
-                return f"other units: {len(held.units)}, not {len(given.units)}"
+def difference(held: Dialogue, given: Dialogue) -> str | None:
+    """The first way in which two dialogues of one id differ. A time may have been read on one side only."""
+    if len(held.units) != len(given.units):
+        return f"other units: {len(held.units)}, not {len(given.units)}"
+    for number, pair in enumerate(zip(held.units, given.units, strict=True)):
+        if pair[0] != pair[1] or len({None, pair[0].at, pair[1].at}) > 2:
             name = next(name for name in pair[0].__slots__ if getattr(pair[0], name) != getattr(pair[1], name))
             old, new = (repr(getattr(unit, name))[:80] for unit in pair)
-            return f"other units: the {name} of unit {number} is {old}, not {new}"
-    return "other links"
+            return f"other units: the {'time, as read,' if name == 'at' else name} of unit {number} is {old}, not {new}"
+    if held.links != given.links:
+        return "other links"
+    known = held.labelled_units, given.labelled_units
+    return None if known[0] == known[1] else f"other labelled units: {len(known[0]):,}, not {len(known[1]):,}"
+
+
+def _plain(dialogue: Dialogue) -> Dialogue:
+    """As a store holds it that has neither `at` nor `origin`."""
+    units = tuple(replace(unit, at=None) for unit in dialogue.units)
+    links = dialogue.links and tuple(Link(k.parent, k.dependent, k.type, k.confidence) for k in dialogue.links)
+    return replace(dialogue, units=units, links=links)
 
 
 def _remove(path: Path) -> None:

@@ -47,7 +47,7 @@ def llama(tiny, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def old(tiny, tmp_path_factory):
-    """A store of the same weights as jaxdisc 0.1 built it."""
+    """A store of the same weights that was built without a start token."""
     model = llama_in(tmp_path_factory.mktemp("llama"), tiny, "$A")
     return jaxdisc.build(FIRST, out=model / "store", model=model, progress=False)
 
@@ -60,8 +60,6 @@ def new(llama, tmp_path_factory):
 @pytest.mark.slow
 def test_stores_with_and_without_it_do_not_mix(old, new, tmp_path, cli):
     assert np.nanmax(abs(old[FIRST.key] - new[SECOND.key])) > 1e-4
-    assert [store.describe()["format_version"] for store in (old, new)] == [1, 2]
-    assert "start_token" not in (old.path / "zarr.json").read_text()  # or jaxdisc 0.1 would call it damaged
     assert "start token read" in " ".join(cli("info", new.path)[0].split())
     with pytest.raises(InputError, match="start_token"):
         jaxdisc.merge([old, new], tmp_path / "both")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas
 import pytest
 
 import jaxdisc
@@ -150,3 +151,97 @@ def test_a_pipe_takes_the_output(cli, here):
     os.close(writing)
     with os.fdopen(reading) as pipe:
         assert pipe.read() == cli("convert", "irc.ascii.txt")[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "cure"),
+    [
+        ("threads missing --out t.pdf", ".md"),
+        ("threads missing --out t.DOCX", ".xlsx"),
+        ("threads missing --format text --out t.xlsx", ".txt"),
+        ("parse missing --out t.html", ".svg"),
+        ("parse missing --candidates --out t.svg", ".jsonl"),
+        ("convert missing --out t.csv.gz", ".csv"),
+        ("convert missing --format jsonl --out t.csv", ".jsonl"),
+        ("report missing --out t.csv", ".html"),
+        ("fit missing --out t.json", ".parser"),
+        ("select missing --csv t.json", ".tsv"),
+        ("pack missing t.tar.gz", ".zip"),
+        ("merge missing --out t.npz", ".h5"),
+        ("build missing --out t.csv", ".zarr"),
+        ("finetune missing --out t.safetensors", "Leave the ending out"),
+    ],
+)
+def test_an_ending_that_would_mislead_is_refused_before_the_work(cli, here, command, cure):
+    before = set(here.iterdir())
+    error = cli(*command.split(), code=2)[1]
+    assert command.split()[-1] in error and cure in error and set(here.iterdir()) == before
+
+
+@pytest.mark.parametrize("name", ["out", "out.txt", "out.log", "out.2024-03"])
+def test_an_ending_that_promises_nothing_takes_any_format(cli, here, name):
+    cli("convert", "gold.jsonl", "--format", "conllu", "--out", name)
+    assert Path(name).read_text() == cli("convert", "gold.jsonl", "--format", "conllu")[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "threads gold.jsonl --parser light --out",
+        "threads gold.jsonl --parser light --people --out",
+        "threads gold.jsonl --parser light --open-questions --out",
+        "parse gold.jsonl --parser light --out",
+        "parse gold.jsonl --parser light --candidates --out",
+        "select s.zarr --csv",
+    ],
+)
+def test_every_table_is_the_same_in_three_kinds_of_file(cli, here, command):
+    for name in ("t.csv", "t.tsv", "t.xlsx"):
+        cli(*command.split(), name)
+    expected = pandas.read_csv("t.csv")
+    pandas.testing.assert_frame_equal(pandas.read_csv("t.tsv", sep="\t"), expected)
+    pandas.testing.assert_frame_equal(pandas.read_excel("t.xlsx"), expected, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "threads gold.jsonl --parser light --out t.html",
+        "parse s.zarr --head 0:0 --out t.csv",
+        "convert gold.jsonl --out t.xlsx",
+        "report s.zarr --out t.html",
+        "select s.zarr --csv t.csv",
+        "pack s.zarr t.zip",
+        "merge s.zarr --out t.h5",
+        pytest.param("fit s.zarr --split test --cues-only --out t.parser", marks=pytest.mark.slow),
+    ],
+)
+def test_a_file_that_appears_at_the_last_moment_is_kept_and_so_is_the_result(cli, here, monkeypatch, command):
+    out = Path(command.split()[-1])
+    monkeypatch.setattr(os, "fsync", lambda _: out.write_text("theirs"))
+    result = out.with_stem("t-2")
+    assert result.name in cli(*command.split(), code=2)[1]
+    assert out.read_text() == "theirs" and result.stat().st_size > 100
+
+
+def in_shell(line):
+    return subprocess.run(f"'{sys.executable}' -m jaxdisc {line}", shell=True, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("stderr", ["2>&-", "2>/dev/full", ""], ids=["closed", "full", "a broken pipe"])
+def test_the_work_is_done_though_no_message_can_be_shown(cli, here, stderr):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = f"'{sys.executable}' -m jaxdisc convert gold.jsonl --out t.jsonl {stderr}"
+    process = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=writing)
+    os.close(writing)
+    out, messages = cli("convert", "gold.jsonl")
+    assert messages and (process.returncode, process.stdout) == (0, b"") and Path("t.jsonl").read_text() == out
+
+
+def test_standard_output_is_added_to_and_fails_where_it_is_closed(cli, here):
+    Path("log").write_text("before\n")
+    assert in_shell("convert gold.jsonl --out /dev/stdout --force >> log").returncode == 0
+    assert Path("log").read_text() == "before\n" + cli("convert", "gold.jsonl")[0]
+    closed = in_shell("convert gold.jsonl >&-")
+    assert closed.returncode == 2 and "Traceback" not in closed.stderr

@@ -36,6 +36,8 @@ def test_worked_example():
             "f1_with_root_and_type": None,
             "against": None,
             "matched_by_text": 0,
+            "agreement": False,
+            "given_links": 0,
             "calibration_error": None,
             "f1_with_root": 200 * 5 / 13,  # units 0 and 5 have no parent in either
             "last_f1": 200 * 3 / 10,

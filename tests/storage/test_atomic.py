@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from jaxdisc_storage import InputError, open_store
-from jaxdisc_storage.atomic import check_output, check_output_folder, is_free, write_atomically, written_whole
+from jaxdisc_storage.atomic import check_output, check_output_folder, is_free, sparing, write_atomically, written_whole
 from jaxdisc_storage.locations import SAMPLE
 
 KILLED = """
@@ -103,10 +103,33 @@ def test_pipes_devices_and_descriptors_are_written_to_directly(old):
         write(pipe)
         assert reader.read() == b"new" and pipe.is_fifo()
 
-    with old.open("rb") as redirected:
+    with old.open("ab") as redirected:
         old.with_name("stdout").symlink_to(f"/dev/fd/{redirected.fileno()}")
+        before = old.read_bytes()
         write(old.with_name("stdout"))
-        assert redirected.read() == b"new"
+    assert old.read_bytes() == before + b"new"
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+def test_a_spared_name_is_taken_only_while_it_is_free(tmp_path, monkeypatch, hard_links):
+    def refuse(*_):
+        raise PermissionError
+
+    if not hard_links:
+        monkeypatch.setattr(os, "link", refuse)
+    free, empty, taken = (tmp_path / name for name in ("free.txt", "empty.txt", "taken.txt"))
+    empty.touch()
+    with sparing([free, empty, taken]):
+        write(free)
+        write(empty)
+        taken.write_text("theirs")
+        for other in ("taken-2.txt", "taken-3.txt"):
+            with pytest.raises(InputError, match=f"appeared during the run.*{other}"):
+                write(taken)
+    ours = dict.fromkeys(["free.txt", "empty.txt", "taken-2.txt", "taken-3.txt"], "new")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == ours | {"taken.txt": "theirs"}
+    write(taken)
+    assert taken.read_text() == "new"
 
 
 def test_a_mounted_file_is_filled_in_place(old, monkeypatch):

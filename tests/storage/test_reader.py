@@ -67,7 +67,7 @@ def test_one_head_is_read_without_the_other_layers(store):
 
 def test_a_newer_format_is_refused(store):
     path = store.path / "zarr.json"
-    path.write_text(path.read_text().replace('"version": 1', '"version": 3'))
+    path.write_text(path.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(StoreError, match=r"format version 3.*Upgrade"):
         open_store(store.path)
 

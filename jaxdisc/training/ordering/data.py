@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Source, read_corpus
-from jaxdisc.metrics.links import has_gold
+from jaxdisc.metrics.links import has_gold, why_no_gold
 from jaxdisc.training.ordering.recipe import Recipe
 from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
@@ -83,12 +83,15 @@ def hold_out(train: list[Dialogue], dev: list[Dialogue], recipe: Recipe) -> tupl
 
 def watched(training: list[Dialogue], validation: list[Dialogue]) -> dict[str, list[Dialogue]]:
     """The dialogues whose links score the heads. The sample of train does not depend on the seed, so runs compare."""
-    train = [dialogue for dialogue in training if dialogue.links]
+    train = [dialogue for dialogue in training if has_gold([dialogue])]
     chosen = sorted(np.random.default_rng(0).permutation(len(train))[:MAX_WATCHED].tolist())
     splits = {"dev": validation, "train": [train[index] for index in chosen]}
     with_links = {split: dialogues for split, dialogues in splits.items() if has_gold(dialogues)}
     if not with_links:
-        raise InputError("The corpus has no links to score the heads on. Give one with links, or drop --watch-every.")
+        raise InputError(
+            f"The corpus has no links to score the heads on.{why_no_gold(training)} "
+            "Give one with links, or drop --watch-every."
+        )
     return with_links
 
 

@@ -17,7 +17,7 @@ _METRICS = "metrics.jsonl"
 _CHECKPOINTS = "checkpoints"
 # These describe what the digests of the weights and of the dialogues decide.
 _NOT_COMPARED = ("model", "revision", "files", "training", "validation", "steps")
-_WHERE_ABSENT = {"freeze_embeddings": False, "markers_only": False}  # the first release did not write these
+_WHERE_ABSENT = {"freeze_embeddings": False, "markers_only": False}  # a run's folder may lack these
 
 
 class RunFolder:

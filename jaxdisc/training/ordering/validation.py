@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from jaxdisc.metrics.links import has_gold
 from jaxdisc.models.bart_seq2seq import Bart, Tokens
 from jaxdisc.training.ordering.examples import Example, OrderingTask
 from jaxdisc.training.ordering.heads import best_heads
@@ -34,7 +35,7 @@ def validate(
     examples = [task.example(dialogue, recipe.rng("validation", i)) for i, dialogue in enumerate(dialogues)]
     answers = predict(network, examples, task.markers, model.config.decoder_start_token_id)
     scores = ordering_scores((example.answer, answer) for example, answer in answers)
-    if not any(dialogue.links for dialogue in dialogues):
+    if not has_gold(dialogues):
         return scores
 
     dev = best_heads(network, model, {"dev": dialogues}, recipe.precision, scratch)["dev"]
