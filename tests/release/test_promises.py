@@ -1,4 +1,4 @@
-"""A program written against a release keeps working, and what a release stored opens whole."""
+"""A program that follows the last release's docs keeps working, and what any release stored opens whole."""
 
 import json
 import shutil
@@ -11,7 +11,9 @@ import pytest
 import jaxdisc
 from tests.release import record
 
-RELEASE = Path(__file__).with_name("0.1.0")
+RELEASE = Path(__file__).with_name("0.2.0")
+FIRST = Path(record.FIRST)
+MODEL = FIRST / "model"
 POSITIONAL = "POSITIONAL_OR_KEYWORD"
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxdisc_storage.InputWarning")
@@ -23,7 +25,7 @@ def recorded(name):
 
 @pytest.fixture(autouse=True)
 def in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "release"))
+    monkeypatch.chdir(shutil.copytree(RELEASE.parent, tmp_path / "releases") / RELEASE.name)
 
 
 def assert_holds(new, old, place):
@@ -69,22 +71,28 @@ def test_commands_print_the_same_of_released_files(command, output):
 
 @pytest.mark.slow
 def test_a_fit_prints_the_same_keys_and_baselines():
-    new, old = record.printed("fit layers.zarr --split dev --out new.parser --json"), recorded("fit")
-    assert old.keys() <= new.keys() and new["scores"].keys() == old["scores"].keys()
+    new, old = record.printed(record.FITTING), recorded("fit")
+    assert old.keys() <= new.keys() and new["scores"].keys() >= old["scores"].keys()
     for key in ("last_f1", "reach", "identity", "types", "dialogues", "links"):
         assert_holds(new[key], old[key], key)
 
 
-@pytest.mark.parametrize(("store", "layers"), [("whole.zarr", None), ("layers.zarr", [1, 2])])
+@pytest.mark.parametrize(
+    ("store", "layers"),
+    [(FIRST / "whole.zarr", None), (FIRST / "layers.zarr", [1, 2]), ("layers.zip", [1, 2])],
+    ids=str,
+)
 def test_a_released_store_joins_what_is_built_now(store, layers):
+    if store == "layers.zip":
+        store = jaxdisc.pack(store, "layers.zarr").path
     old = jaxdisc.open_store(store)
     more = [replace(dialogue, split="more") for dialogue in old.dialogues("test")]
-    new = jaxdisc.build(more, out="new.zarr", model="model", layers=layers, progress=False)
+    new = jaxdisc.build(more, out="new.zarr", model=MODEL, layers=layers, progress=False)
     for dialogue in more:
         np.testing.assert_allclose(new[dialogue.key], old[f"test/{dialogue.id}"], atol=1e-6)
     assert jaxdisc.merge([old, new], "one.zarr").ids == old.ids + new.ids
     assert jaxdisc.merge([new, old], "other.zarr").ids == new.ids + old.ids
-    assert jaxdisc.build(more, out=store, model="model", layers=layers, progress=False).ids == old.ids + new.ids
+    assert jaxdisc.build(more, out=store, model=MODEL, layers=layers, progress=False).ids == old.ids + new.ids
 
 
 def links(dialogues):
@@ -93,14 +101,14 @@ def links(dialogues):
 
 @pytest.mark.slow
 def test_parsers_and_stores_of_some_layers_match_across_releases():
-    new = jaxdisc.build("chat.jsonl", out="new.zarr", model="model", layers=[1, 2], progress=False)
-    for parser in ("layers.parser", jaxdisc.fit(new, "dev", progress=False)):
-        assert links(jaxdisc.parse(new, parser=parser)) == links(jaxdisc.parse("layers.zarr", parser=parser))
-    other = jaxdisc.build("chat.jsonl", out="other.zarr", model="model", layers=[1, 2], random_weights=0)
+    new = jaxdisc.build(FIRST / "chat.jsonl", out="new.zarr", model=MODEL, layers=[1, 2], progress=False)
+    for parser in (FIRST / "layers.parser", jaxdisc.fit(new, "dev", progress=False)):
+        assert links(jaxdisc.parse(new, parser=parser)) == links(jaxdisc.parse(FIRST / "layers.zarr", parser=parser))
+    other = jaxdisc.build(FIRST / "chat.jsonl", out="other.zarr", model=MODEL, layers=[1, 2], random_weights=0)
     with pytest.raises(jaxdisc.InputError, match="does not fit"):
-        jaxdisc.parse(other, parser="layers.parser")
+        jaxdisc.parse(other, parser=FIRST / "layers.parser")
 
 
 def test_the_page_finds_the_labels_that_a_browser_kept():
-    assert record.label_keys("whole.zip", "page.html") == recorded("label_keys")
+    assert record.label_keys("layers.zip", "page.html") == recorded("label_keys")
     assert "`jaxdisc-labels-1:${dialogue.digest}`" in Path("page.html").read_text("utf-8")
