@@ -28,7 +28,7 @@ def test_straight_from_a_corpus(sample_store, tiny):
 
 def test_last_needs_no_model_and_drops_gold_labels():
     (parsed,) = parse(dialogue(links=[(0, 2, "QA")], labelled=(2,)), strategy="last", model="not needed")
-    assert parsed == dialogue(links=[(0, 1), (1, 2)])
+    assert parsed == dialogue(links=[(0, 1), (1, 2)], labelled=())
 
 
 def test_trees_that_are_just_lasts_are_said_to_be(store):

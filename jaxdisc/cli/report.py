@@ -12,15 +12,16 @@ def add_commands(command: AddCommand) -> None:
         "report",
         "write one HTML page to read conversations, explore heads and label dialogues in",
         _report,
-        "chat.zarr --out chat.html",
+        "chat.txt --out chat.html",
         "chat.zarr --labels mine.jsonl --labels theirs.jsonl --out round2.html",
         "before.zarr after.zarr --triangle lower --score mass --out ordering.html",
     )
     add = report.add_argument
-    add("stores", nargs="+", metavar="STORE", help="several must hold the same dialogues")
+    add("stores", nargs="+", metavar="FILE", help="a store, or several of the same dialogues; or corpus files")
     add("--out", required=True, metavar="FILE.html")
     add_force(report)
     add("--parser", metavar="FILE_OR_NAME", help="whose links are shown (default: as for `threads`)")
+    add("--model", metavar="NAME_OR_DIR", help="where to find a parser's model, if it is not on the Hub")
     add_attention_view(report)
     add("--labelled-split", metavar="S", help="where labelled dialogues are drawn from (default: dev)")
     add(

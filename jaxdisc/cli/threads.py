@@ -5,7 +5,7 @@ from typing import Any
 
 import jaxdisc
 from jaxdisc import defaults
-from jaxdisc.cli.options import PARSER_HELP, AddCommand, add_dialogue_output, add_input_options
+from jaxdisc.cli.options import PARSER_HELP, AddCommand, add_dialogue_output, add_labels
 from jaxdisc.cli.output import inputs_in, output_to
 
 
@@ -18,10 +18,10 @@ def add_commands(command: AddCommand) -> None:
         "slack-export.zip --open-questions --since 2024-03-14",
         "chat.txt --out chat.html",
         "meeting.vtt --person Mara --out mara.md",
-        "years.csv --parser light",
+        "2023.csv 2024.csv --parser light",
     )
     add = threads.add_argument
-    add("source", metavar="CORPUS_OR_STORE")
+    add("source", nargs="+", metavar="FILE", help="chat logs or transcripts, a folder of them, or a store")
     add("--parser", metavar="FILE_OR_NAME", help=f"{PARSER_HELP} (default: general)")
     add("--split", metavar="S", help="default: every dialogue")
     view = partial(threads.add_mutually_exclusive_group().add_argument, action="store_const", dest="view")
@@ -32,7 +32,7 @@ def add_commands(command: AddCommand) -> None:
     add("--until", metavar="TIME", help="only up to and including then")
     add_dialogue_output(threads, "text", defaults.THREAD_FORMATS)
     add("--model", metavar="NAME_OR_DIR", help="where to find a parser's model, if it is not on the Hub")
-    add_input_options(threads)
+    add_labels(threads, "keep the parents of the messages that it labels, such as a download of the page")
 
 
 def _threads(

@@ -1,21 +1,25 @@
-"""Running a parser for `threads`, `parse` and `report`."""
+"""Running a parser, in the same way for `threads`, `parse` and `report`."""
 
 from __future__ import annotations
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.corpus.inputs import Inputs
 from jaxdisc.corpus.links import thread_numbers
-from jaxdisc.parser.general import GeneralParser
-from jaxdisc.parser.light import load_light
+from jaxdisc.parser.learnt import warn_of_learnt
 from jaxdisc.parser.links import differences
-from jaxdisc.parser.parser import AnyParser, Parser
+from jaxdisc.parser.parser import AnyParser, load_parser, ready_name
 from jaxdisc.parser.run import find_links
 from jaxdisc.wording import counted, printable, some, warn
-from jaxdisc_storage import Dialogue, Store
+from jaxdisc_storage import Dialogue, InputError, Store
+from jaxdisc_storage.dialogue import GUESS
+
+ParserOrName = AnyParser | str | os.PathLike[str]
 
 _LONG_LOG = 100  # units
 _CROWD = 10  # speakers
@@ -23,68 +27,104 @@ _CROWD = 10  # speakers
 _log = logging.getLogger("jaxdisc")
 
 
-class Guesses(NamedTuple):
-    """A parser's own links, before the file's are laid over them.
+@dataclass(frozen=True)
+class Guesser:
+    """A parser, with all that it runs on.
 
     Attributes:
-        source: The file or store that was parsed.
         asked: The parser as it was named.
-        parser: The one that ran, which is `light` where the other could not.
-        dialogues: As the source has them.
-        parsed: The same with the parser's links.
+        parser: The one that runs.
+        stands_in: Whether that is `light`, in place of `general`.
+        store, options, progress: As for `find_links`.
     """
 
-    source: object
-    asked: object
-    parser: Any
-    dialogues: Sequence[Dialogue]
-    parsed: Sequence[Dialogue]
+    asked: ParserOrName
+    parser: AnyParser
+    stands_in: bool
+    store: Store | None
+    options: dict[str, Any]
+    progress: bool
 
-
-def linked_logs(
-    name: object,
-    asked: object,
-    parser: AnyParser,
-    store: Store | None,
-    dialogues: list[Dialogue],
-    options: dict[str, Any],
-    progress: bool,
-) -> tuple[list[LinkedLog], Guesses]:
-    """The parser's links under those that the dialogues give. `name` and `asked` are as in `Guesses`."""
-    if store is not None and isinstance(parser, GeneralParser) and differences(parser.identity, store.identity):
+    @classmethod
+    def of(cls, asked: ParserOrName, store: Store | None, options: dict[str, Any], progress: bool) -> Guesser:
+        parser = load_parser(asked)
+        check_model_options(store, options)
+        if store is None or ready_name(parser) != "general" or _reads(parser, store):
+            return cls(asked, parser, False, store, options, progress)
         _log.warning(
             "%s does not hold the attention that the parser `general` reads, so `light` is used. "
-            "For `general`, give `jaxdisc threads` the corpus files.",
+            "For `general`, give the corpus files in place of the store.",
             printable(str(store.path)),
         )
-        parser = load_light()
-    parsed = find_links(parser, dialogues, use_known=True, store=store, options=options, progress=progress)
-    logs = [LinkedLog(_with_given_links(guess, dialogue)) for guess, dialogue in zip(parsed, dialogues, strict=True)]
-    if given := sum(link.confidence is None for log in logs for link in log.dialogue.links or ()):
-        _log.info("Kept %s that the file itself gives. `parse` and scores ignore those.", counted(given, "link"))
-    warn_of_few_threads([log.dialogue for log in logs], parser)
-    return logs, Guesses(name, asked, parser, dialogues, parsed)
+        return cls(asked, load_parser("light"), True, store, options, progress)
+
+    @classmethod
+    def for_conversations(cls, asked: ParserOrName, store: Store | None, model: object, progress: bool) -> Guesser:
+        guesser = cls.of(asked, store, {} if model is None else {"model": model}, progress)
+        if model is not None and guesser.parser.identity is None:
+            raise InputError("This parser reads no model. Leave out --model.")
+        return guesser
+
+    @property
+    def name(self) -> str | None:
+        """Of a ready parser."""
+        return ready_name(self.parser)
+
+    def guess(
+        self, dialogues: Sequence[Dialogue], structure: str = "graph", *, use_known: bool, also: Any = None
+    ) -> list[Dialogue]:
+        """A guess for every unit. Only a run without `use_known` may be scored."""
+        if self.name and not use_known:
+            warn_of_learnt(self.name, dialogues)
+        return find_links(
+            self.parser,
+            dialogues,
+            structure,
+            use_known=use_known,
+            store=self.store,
+            also=also,
+            options=self.options,
+            progress=self.progress,
+        )
 
 
-def _with_given_links(guess: Dialogue, dialogue: Dialogue) -> Dialogue:
-    """Each unit has the nearest earlier parent that its file gives, or else its likeliest.
-
-    A link in the file that has a confidence is an earlier guess, and is not kept. A unit that a partly labelled file
-    names as labelled, and gives no link, starts a thread.
-    """
-    starts = set(dialogue.labelled or ()) - {link.dependent for link in dialogue.links or ()}
-    guessed = sorted(guess.links or (), key=lambda link: link.confidence or 0)
-    links = {link.dependent: link for link in guessed if link.dependent not in starts}
-    given = [link for link in dialogue.links or () if link.confidence is None and link.parent < link.dependent]
-    links |= {link.dependent: link for link in sorted(given, key=lambda link: link.parent)}
-    return replace(guess, links=tuple(links[unit] for unit in sorted(links)))
+def _reads(parser: AnyParser, store: Store) -> bool:
+    return parser.identity is None or not differences(parser.identity, store.identity)
 
 
-def warn_of_few_threads(parsed: Iterable[Dialogue], parser: AnyParser | None) -> None:
+def check_model_options(store: Store | None, options: dict[str, Any]) -> None:
+    if store is not None and options:
+        raise InputError(
+            f"{store.path} is a store, so its {' and '.join(options)} cannot change. "
+            f"Leave out --{', --'.join(options)}, or give a corpus file."
+        )
+
+
+class Guesses(NamedTuple):
+    """For each dialogue of `inputs`, the parser's own links, and those with the known ones laid over them."""
+
+    inputs: Inputs
+    guesser: Guesser
+    parsed: list[Dialogue]
+    logs: list[LinkedLog]
+
+
+def link_logs(inputs: Inputs, guesser: Guesser) -> Guesses:
+    known = list(map(inputs.known, inputs.dialogues))
+    parsed = guesser.guess(known, use_known=True)
+    logs = list(map(LinkedLog, known, parsed))
+    if given := sum(link.origin != GUESS for log in logs for link in log.graph.links or ()):
+        _log.info("Kept %s that the file or the labels give.", counted(given, "link"))
+    warn_of_few_threads([log.graph for log in logs], guesser)
+    return Guesses(inputs, guesser, parsed, logs)
+
+
+def warn_of_few_threads(parsed: Iterable[Dialogue], guesser: Guesser | None) -> None:
     """A parser that learned from single conversations, or a tree, hardly ever starts a new one."""
-    crowded = (d for d in parsed if len(d.units) >= _LONG_LOG and len({unit.speaker for unit in d.units}) >= _CROWD)
+    guessed = (d for d in parsed if d.labelled is not None and len(d.units) - len(d.labelled) >= _LONG_LOG)
+    crowded = (d for d in guessed if len({unit.speaker for unit in d.units}) >= _CROWD)
     if tangled := [dialogue.key for dialogue in crowded if max(thread_numbers(dialogue)) < 2]:
         advice = "If it holds several conversations, `jaxdisc threads` untangles them."
-        if not isinstance(parser, Parser | None):
+        if guesser and guesser.name in ("general", "light"):
             advice = "That is usual for a meeting, of which the open questions and who answers whom say more."
         warn(f"This puts a long log of many people into one or two threads: {some(tangled)}. {advice}")

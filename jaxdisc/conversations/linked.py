@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from jaxdisc.corpus.links import thread_numbers
+from jaxdisc.corpus.known import laid_over, unit_origins, without_cycles
+from jaxdisc.corpus.links import flat_threads, known_links, thread_numbers
 from jaxdisc.corpus.notices import is_notice
-from jaxdisc.corpus.times import likeliest_seconds
+from jaxdisc.corpus.times import timeline
 from jaxdisc_storage import Dialogue, Link
-
-_SLACK_ID = re.compile(r"\d{10}\.\d{6}")
+from jaxdisc_storage.dialogue import GUESS
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,9 +27,11 @@ class Message:
         index: Its number in the log, from 0.
         speaker, text, time, source_id: As the file has them.
         parent: The index of the message that it replies to, or None where it starts a thread.
-        confidence: The chance that `parent` is right. None where there is no parent, or the file gave it.
-        given: Whether the file itself gave `parent`.
+        confidence: The chance that `parent` is right. None where there is no parent, or it is given.
+        given: Whether the file or a label gave `parent`.
         thread: The number of its thread in the log, from 0.
+        at: What `time` was read as.
+        origin: Of `parent`, or of its lack: "file", "label" or "guess".
     """
 
     dialogue: str
@@ -42,11 +44,13 @@ class Message:
     confidence: float | None
     given: bool
     thread: int
+    at: str | float | None
+    origin: str | None
 
 
 @dataclass(frozen=True, repr=False)
 class Thread:
-    """One conversation: a message and all that hang from it, in their order.
+    """One conversation: the messages that links connect, in their order.
 
     Attributes:
         dialogue: The `split/id` of its log.
@@ -68,43 +72,65 @@ class Thread:
 
 
 class LinkedLog:
-    """A dialogue in which each unit has one earlier parent or none. A link without a confidence is a given one."""
+    """A log in which a known unit has its known parents or none, and every other the parser's likeliest."""
 
-    def __init__(self, dialogue: Dialogue) -> None:
-        self.dialogue = dialogue
-        self.units = dialogue.units
+    def __init__(self, known: Dialogue, parsed: Dialogue) -> None:
+        self.graph = without_cycles(laid_over(known, _likeliest(parsed)))
+        self.key = known.key
+        self.units = known.units
+
+    @cached_property
+    def dialogue(self) -> Dialogue:
+        """With one parent a unit or none."""
+        return replace(self.graph, links=tuple(filter(None, self.links)))
 
     @cached_property
     def links(self) -> list[Link | None]:
-        """Each unit's link to its parent."""
+        """Each unit's link to its parent: of several known ones, the nearest."""
         links: list[Link | None] = [None] * len(self.units)
-        for link in self.dialogue.links or ():
+        several = set()
+        for link in self.graph.links or ():
+            if links[link.dependent]:
+                several.add(link.dependent)
             links[link.dependent] = link
+        for unit, nearest in known_links(replace(self.graph, labelled=tuple(several))).items() if several else ():
+            links[unit] = nearest
         return links
 
     @cached_property
     def threads(self) -> list[int]:
-        return thread_numbers(self.dialogue)
+        return thread_numbers(self.graph)
+
+    @cached_property
+    def origins(self) -> list[str | None]:
+        return unit_origins(self.graph, parsed=True)
 
     @cached_property
     def seconds(self) -> np.ndarray:
         """Each unit's time, or NaN."""
-        return np.array(likeliest_seconds([unit.time for unit in self.units]), float)
+        return np.array(timeline(self.units), float)
+
+    @cached_property
+    def flat_threads(self) -> list[list[int]]:
+        return flat_threads(self.graph)
 
     def message(self, index: int) -> Message:
         unit = self.units[index]
         link = self.links[index]
+        origin = self.origins[index]
         return Message(
-            dialogue=self.dialogue.key,
+            dialogue=self.key,
             index=index,
             speaker=unit.speaker,
             text=unit.text,
             time=unit.time,
             source_id=unit.source_id,
             parent=link.parent if link else None,
-            confidence=link.confidence if link else None,
-            given=link is not None and link.confidence is None,
+            confidence=link.confidence if link and origin == GUESS else None,
+            given=link is not None and origin != GUESS,
             thread=self.threads[index],
+            at=unit.at,
+            origin=origin,
         )
 
     def members(self, marked: np.ndarray) -> list[list[int]]:
@@ -119,14 +145,13 @@ class LinkedLog:
     def is_lone_notice(self, members: Sequence[int]) -> bool:
         return len(members) == 1 and is_notice(self.units[members[0]])
 
-    @cached_property
-    def flat_threads(self) -> list[list[int]]:
-        """The replies of each Slack thread. Slack hangs them all from its first message, whichever they answer."""
-        replies = defaultdict(list)
-        for link in filter(None, self.links):
-            if link.confidence is None and _SLACK_ID.fullmatch(self.units[link.dependent].source_id or ""):
-                replies[link.parent].append(link.dependent)
-        return list(replies.values())
-
     def by_one_speaker(self, link: Link) -> bool:
         return self.units[link.parent].speaker.strip() == self.units[link.dependent].speaker.strip()
+
+
+def _likeliest(parsed: Dialogue) -> Dialogue:
+    links = parsed.links or ()
+    if all(one.dependent < other.dependent for one, other in pairwise(links)):
+        return parsed
+    best = {link.dependent: link for link in sorted(links, key=lambda link: link.confidence or 0)}
+    return parsed.with_guesses(best[unit] for unit in sorted(best))

@@ -9,7 +9,7 @@ from statistics import median
 
 from jaxdisc.conversations.linked import LinkedLog
 from jaxdisc.conversations.questions import says_enough
-from jaxdisc.corpus.times import elapsed
+from jaxdisc.corpus.times import check_waits
 from jaxdisc_storage import Link
 
 
@@ -43,12 +43,14 @@ def replies(log: LinkedLog) -> Iterable[Link]:
             yield link
 
 
-def exchanges(replies: Iterable[tuple[LinkedLog, Link]]) -> list[Exchange]:
-    """Who answers whom, the most frequent first."""
+def exchanges(logs: Iterable[tuple[LinkedLog, list[Link]]]) -> list[Exchange]:
+    """Who answers whom in some replies of each log, the most frequent first."""
     waits = defaultdict(list)
-    for log, link in replies:
-        pair = (log.units[link.dependent].speaker.strip(), log.units[link.parent].speaker.strip())
-        waits[pair].append(float(elapsed(log.seconds[link.parent], log.seconds[link.dependent])))
+    for log, links in logs:
+        check_waits(((log.units[link.parent], log.units[link.dependent]) for link in links), repr(log.key))
+        for link in links:
+            pair = (log.units[link.dependent].speaker.strip(), log.units[link.parent].speaker.strip())
+            waits[pair].append(abs(float(log.seconds[link.dependent] - log.seconds[link.parent])))
     rows = []
     for (speaker, to), seconds in waits.items():
         known = [wait for wait in seconds if not math.isnan(wait)]

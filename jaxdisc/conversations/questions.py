@@ -26,14 +26,24 @@ def open_questions(log: LinkedLog) -> list[int]:
     # What others say below each unit, directly or under its speaker's follow-ups; and what the unit itself says.
     heard = [_NOTHING] * len(log.units)
     said, needs = speech(log)
-    for index in reversed(range(len(log.units))):
-        if (link := log.links[index]) is None:
-            continue
+    links = log.graph.links or ()
+    several = defaultdict(list)  # second parents, which only a known unit has
+    for link in links:
+        if link is not log.links[link.dependent]:
+            several[link.dependent].append(link)
+    # A parent may stand later than its reply, so whatever changes a unit is passed on up to its parents.
+    waiting = list(links)
+    while waiting:
+        link = waiting.pop()
+        parent, index = link.parent, link.dependent
+        before = heard[parent], said[parent]
         if log.by_one_speaker(link):
-            heard[link.parent] = max(heard[link.parent], heard[index])
-            said[link.parent] = max(said[link.parent], said[index])
+            heard[parent] = max(heard[parent], heard[index])
+            said[parent] = max(said[parent], said[index])
         else:
-            heard[link.parent] = max(heard[link.parent], said[index])
+            heard[parent] = max(heard[parent], said[index])
+        if (heard[parent], said[parent]) != before and (above := log.links[parent]):
+            waiting += [above, *several.get(parent, ())]
     return [index for index, need in enumerate(needs) if heard[index] < need]
 
 

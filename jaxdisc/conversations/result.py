@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import astuple, fields
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -16,10 +16,11 @@ from jaxdisc.conversations.guesses import Guesses
 from jaxdisc.conversations.linked import LinkedLog, Message, Thread
 from jaxdisc.conversations.people import Exchange, exchanges, replies
 from jaxdisc.conversations.questions import open_questions
+from jaxdisc.corpus.excerpts import excerpt
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.output import conversations, formats
-from jaxdisc.output.page.dialogues import threads_page
 from jaxdisc.wording import check_choice, warn
-from jaxdisc_storage import Dialogue
+from jaxdisc_storage import Dialogue, InputError
 
 
 class Threads(Sequence[Thread]):
@@ -29,12 +30,11 @@ class Threads(Sequence[Thread]):
     replies to, such as a join, is left out.
     """
 
-    def __init__(
-        self, logs: Sequence[LinkedLog], guesses: Guesses, in_time: Sequence[np.ndarray], person: str | None
-    ) -> None:
-        self._logs = logs
+    def __init__(self, guesses: Guesses, in_time: Sequence[np.ndarray] | None, person: str | None) -> None:
         self._guesses = guesses
-        self._in_time = in_time
+        self._logs = guesses.logs
+        self._filtered = in_time is not None or person is not None
+        self._in_time = in_time or [np.ones(len(log.units), bool) for log in self._logs]
         self._person = person
 
     @property
@@ -49,7 +49,7 @@ class Threads(Sequence[Thread]):
         if isinstance(index, slice):
             return [self[number] for number in range(len(self))[index]]
         log, members = self._members[index]
-        return Thread(log.dialogue.key, log.threads[members[0]], tuple(map(log.message, members)))
+        return Thread(log.key, log.threads[members[0]], tuple(map(log.message, members)))
 
     def __repr__(self) -> str:
         return self.render().rstrip("\n")
@@ -63,7 +63,7 @@ class Threads(Sequence[Thread]):
         """Who answers whom, how often and how soon, the most frequent first."""
         self._warn_of_one_speaker()
         logs = zip(self._logs, self._in_time, strict=True)
-        rows = exchanges((log, link) for log, in_time in logs for link in replies(log) if in_time[link.dependent])
+        rows = exchanges((log, [link for link in replies(log) if in_time[link.dependent]]) for log, in_time in logs)
         return [row for row in rows if self._person in (None, folded(row.speaker), folded(row.to))]
 
     def render(self, format: str = "text", show: str = "threads") -> str:
@@ -83,17 +83,21 @@ class Threads(Sequence[Thread]):
         if format == "html":
             return iter([self._page(show)])
         if show == "threads":
-            return formats.render_with_given(self._narrowed(), format)
+            return formats.render_with_given(self._numbered(), format)
         columns = [field.name for field in fields(Exchange if show == "people" else Message)]
         rows: Sequence[Any] = self.people() if show == "people" else self.open_questions()
         return formats.render_rows(columns, map(astuple, rows), format)
 
     def _page(self, show: str) -> str:
-        if all(marked.all() for _, marked in self._marked()):
-            return threads_page(self._logs, self._guesses, None, show)
-        warn("The page opens on the chosen threads, but holds every message, since labels are of whole logs.")
-        chosen = [sorted(chain.from_iterable(log.members(marked))) for log, marked in self._marked()]
-        return threads_page(self._logs, self._guesses, chosen, show)
+        with IMPORTING:
+            from jaxdisc.output.page.dialogues import conversations_page
+
+        if show == "people":
+            raise InputError("The page has no table of people. Leave out --people, or choose another --format.")
+        shown = list(self._shown()) if self._filtered else None
+        if shown is not None and not any(shown):
+            raise InputError("No thread passes the filters, so the page would be empty. Widen them.")
+        return conversations_page(self._guesses, shown, open_questions=show == "open_questions")
 
     def _lines(self, show: str, markdown: bool) -> Iterable[str]:
         if show == "people":
@@ -123,20 +127,19 @@ class Threads(Sequence[Thread]):
                 marked = marked & [folded(unit.speaker) == self._person for unit in log.units]
             yield log, marked
 
-    def _narrowed(self) -> Iterator[Dialogue]:
-        """Each log with only the threads that pass the filters, numbered anew."""
-        for log, marked in self._marked():
-            if marked.all():
-                yield log.dialogue
-            elif marked.any():
-                kept = sorted(index for members in log.members(marked) for index in members)
-                numbers = {index: number for number, index in enumerate(kept)}
-                links = filter(None, (log.links[index] for index in kept))
-                yield replace(
-                    log.dialogue,
-                    units=tuple(log.units[index] for index in kept),
-                    links=tuple(replace(k, parent=numbers[k.parent], dependent=numbers[k.dependent]) for k in links),
-                )
+    def _shown(self) -> Iterator[list[int]]:
+        """Of each log, the units of the threads that pass the filters."""
+        return (sorted(chain.from_iterable(log.members(marked))) for log, marked in self._marked())
+
+    def _numbered(self) -> Iterator[formats.Numbered]:
+        if not self._filtered:
+            yield from (formats.Numbered(log.dialogue, log.threads, log.origins) for log in self._logs)
+            return
+        for log, indexes in zip(self._logs, self._shown(), strict=True):
+            if indexes:
+                threads = [log.threads[index] for index in indexes]
+                origins = [log.origins[index] for index in indexes]
+                yield formats.Numbered(excerpt(log.dialogue, indexes), threads, origins, indexes)
 
 
 def folded(name: str) -> str:

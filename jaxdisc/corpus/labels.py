@@ -2,16 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from jaxdisc.corpus.excerpts import in_whole
+from jaxdisc.corpus.io.files import File, is_zip
+from jaxdisc.corpus.known import without_guesses
 from jaxdisc.corpus.link_types import unified
 from jaxdisc.corpus.matching import match, name_of
 from jaxdisc.corpus.options import InputFormat
+from jaxdisc.corpus.readers.json_values import is_json, records_of
 from jaxdisc.corpus.sources import Corpus, read_corpus, sources_of
 from jaxdisc.wording import counted, warn
 from jaxdisc_storage import Dialogue, InputError, Link, Store
+from jaxdisc_storage.dialogue import FILE, LABEL
+from jaxdisc_storage.locations import local_paths
 
 _UNITS_NAMED = 20
 
@@ -85,10 +92,10 @@ def _files(
     for in_memory, run in groupby(sources_of(labels), key=lambda source: isinstance(source, Dialogue)):
         sources = list(run)
         corpora += [sources] if in_memory else sources
-    read = [(name_of(corpus, "the labels"), read_corpus(corpus, input_format=input_format)) for corpus in corpora]
+    read = [(name_of(corpus, "the labels"), _read(corpus, dialogues, input_format)) for corpus in corpora]
 
     bare = [file for file, found in read if all(dialogue.links is None for dialogue in found)]
-    advice = 'has no links. Give a corpus whose records have "relations".'
+    advice = 'has no links, or only guesses. Give a download of the page, or a corpus whose records have "relations".'
     if len(bare) == len(read):
         raise InputError(f"{bare[0] if bare else 'The list of labels'} {advice}")
     for file in bare:
@@ -99,6 +106,46 @@ def _files(
         given = [_as_stored(dialogue, stored) for dialogue in found if dialogue.links is not None]
         pairs = zip(given, match(given, dialogues, file, name), strict=True)
         yield file, [replace(own, links=dialogue.links, labelled=dialogue.labelled) for dialogue, own in pairs]
+
+
+def _read(corpus: Corpus, dialogues: Sequence[Dialogue], input_format: str | InputFormat | None) -> list[Dialogue]:
+    """Without guesses, and with the labels of an excerpt in their places in the whole log."""
+    records = _own_records(corpus)
+    indexes = [[unit.get("index") for unit in record["edus"]] for record in records]
+    sizes = {dialogue.key: len(dialogue.units) for dialogue in dialogues}
+    if records and all(
+        None not in own or len(own) == sizes.get(f"{record['split']}/{record.get('id')}")
+        for record, own in zip(records, indexes, strict=True)
+    ):
+        input_format = None  # it is for the log: a download has been read and cut already
+    found = read_corpus(corpus, input_format=input_format)
+
+    by_id = {dialogue.id: dialogue for dialogue in dialogues}
+    by_key = {dialogue.key: dialogue for dialogue in dialogues}
+    read = []
+    for number, dialogue in enumerate(map(without_guesses, found)):
+        whole = by_key.get(dialogue.key) or by_id.get(dialogue.id)
+        if whole is not None and len(dialogue.units) < len(whole.units):
+            own = indexes[number] if records and input_format is None else []
+            dialogue = in_whole(dialogue, own, whole, name_of(corpus, "the labels"))
+        read.append(dialogue)
+    return read
+
+
+def _own_records(corpus: Corpus) -> list[dict[str, Any]]:
+    """Those of a file of JSON Lines that jaxdisc or its page wrote. Empty for any other corpus."""
+    paths = list(local_paths([corpus]))
+    if len(paths) != 1 or not paths[0].is_file() or is_zip(paths[0]):
+        return []
+    file = File(paths[0], InputFormat())
+    records = []
+    with suppress(InputError):  # which reading it as a corpus will report
+        for _, record in records_of(file) if is_json(file) else ():
+            units = record.get("edus") if isinstance(record, dict) and "split" in record else None
+            if not isinstance(units, list) or not all(isinstance(unit, dict) for unit in units):
+                return []
+            records.append(record)
+    return records
 
 
 def _as_stored(dialogue: Dialogue, stored: dict[str, Dialogue]) -> Dialogue:
@@ -132,8 +179,10 @@ def _join(versions: list[tuple[str, Dialogue]]) -> tuple[Dialogue, dict[int, lis
         parents = {frozenset(link.parent for link in claim.links) for claim in own}
         types = _types_by_parent(own)
         if len(parents) == 1:
+            origin = LABEL if any(link.origin == LABEL for claim in own for link in claim.links) else FILE
             agreed[unit] = tuple(
-                Link(parent, unit, names[0] if len(names) == 1 else None) for parent, names in types.items()
+                Link(parent, unit, names[0] if len(names) == 1 else None, origin=origin)
+                for parent, names in types.items()
             )
         if len(parents) > 1 or (len(own) > 1 and any(len(names) > 1 for names in types.values())):
             disputes[unit] = own

@@ -33,12 +33,9 @@ def holds_out_test(source: Store | Sequence[Dialogue]) -> bool:
 
 
 def choose_split(source: Store | Sequence[Dialogue], split: str | None, name: object) -> list[Dialogue]:
-    """The dialogues of `split`; by default those of test where there is one, else all."""
-    splits = splits_of(source)
-    if split is None and "test" in splits:
-        split = "test"
+    """The dialogues of `split`, or without one all."""
     if isinstance(source, Store):
         return list(map(with_times, source.dialogues(split)))  # which reads no other split's parts
-    if split is not None and split not in splits:
+    if split is not None and split not in (splits := splits_of(source)):
         raise NotFoundError(f"{name} has no split {split!r}. Choose from: {', '.join(splits)}.")
-    return [dialogue for dialogue in source if split in (None, dialogue.split)]
+    return [with_times(dialogue) for dialogue in source if split in (None, dialogue.split)]

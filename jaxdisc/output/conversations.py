@@ -58,11 +58,8 @@ def _title(dialogue: str, markdown: bool) -> str:
 
 def _heading(thread: Thread) -> str:
     facts = [counted(len(thread.messages), "message")]
-    times = [message.time for message in thread.messages if message.time is not None]
-    if times:
-        facts.append(
-            " to ".join(dict.fromkeys([written_time(Unit("", "", times[0])), written_time(Unit("", "", times[-1]))]))
-        )
+    if timed := [message for message in thread.messages if message.time is not None]:
+        facts.append(" to ".join(dict.fromkeys([_time(timed[0]), _time(timed[-1])])))
     people = thread.people
     names = ", ".join(people[:_PEOPLE_SHOWN])
     if len(people) > _PEOPLE_SHOWN:
@@ -76,18 +73,24 @@ def _link_note(message: Message, previous: int | None) -> str:
         return f"to #{message.parent}, given"
     if message.confidence is not None and message.confidence < _UNSURE:
         return f"to #{message.parent}, unsure"
-    return "" if message.parent in (None, previous) else f"to #{message.parent}"
+    if message.parent == previous:
+        return ""
+    return "to none" if message.parent is None else f"to #{message.parent}"
 
 
 def _line(message: Message, note: str, markdown: bool) -> str:
     plain = _in_markdown if markdown else _in_text
     words = [f"- #{message.index}" if markdown else f"  #{message.index}"]
     if message.time is not None:
-        words.append(plain(written_time(Unit("", "", message.time))))
+        words.append(plain(_time(message)))
     words.append(f"**{plain(message.speaker)}**" if markdown else plain(message.speaker))
     if note:
         words.append(f"({note})")
     return f"{' '.join(words)}: {plain(message.text)}"
+
+
+def _time(message: Message) -> str:
+    return message.time if isinstance(message.time, str) else written_time(Unit("", "", message.time, at=message.at))
 
 
 def _in_text(text: str) -> str:

@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import wrap
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxdisc import defaults
+from jaxdisc.corpus.known import unit_origins
 from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.output.disrpt import rels, rels_conllu
 from jaxdisc.output.svg import draw as picture
 from jaxdisc.output.text import draw
 from jaxdisc.spreadsheets import Sheet
 from jaxdisc.wording import check_choice, printable
-from jaxdisc_storage import Dialogue, Link, Unit
+from jaxdisc_storage import Dialogue, Link
+from jaxdisc_storage.dialogue import GUESS, LABEL
 
 _BATCH = 10_000  # units or links
 _encode = json.JSONEncoder(check_circular=False).encode
@@ -29,7 +31,17 @@ _CSV_COLUMNS = (
     "confidence",
     "split",
 )
+_LAST_COLUMNS = ("at", "origin")
 _CANDIDATE_COLUMNS = ("dialogue", "split", "unit", "parent", "type", "probability")
+
+
+class Numbered(NamedTuple):
+    """A dialogue, or some threads of one, with what the whole says of each unit."""
+
+    dialogue: Dialogue
+    threads: Sequence[int]  # empty where they are not known
+    origins: Sequence[str | None]
+    indexes: Sequence[int] | None = None  # the units' numbers in the whole, under a filter
 
 
 def render(dialogues: Dialogue | Iterable[Dialogue], format: str = "text") -> str:
@@ -56,9 +68,9 @@ def pieces(dialogues: Sequence[Dialogue], format: str) -> Iterable[str]:
     """What `render` gives, as it is made: a long log's JSON Lines or CSV are never held whole."""
     check_choice("format", format, defaults.FORMATS)
     if format == "jsonl":
-        return _jsonl(dialogues)
+        return _jsonl(Numbered(dialogue, _threads_if_linked(dialogue), ()) for dialogue in dialogues)
     if format == "csv":
-        return render_rows(_CSV_COLUMNS, _rows(dialogues), format)
+        return render_rows([*_CSV_COLUMNS, *_LAST_COLUMNS], _rows(map(_numbered, dialogues)), format)
     writers = {"text": _text, "conllu": _conllu, "dot": _dot, "svg": picture, "rels": rels, "rels-conllu": rels_conllu}
     return [writers[format](dialogues)]
 
@@ -67,14 +79,22 @@ def _text(dialogues: Sequence[Dialogue]) -> str:
     return "\n".join(map(draw, dialogues))
 
 
-def render_with_given(dialogues: Iterable[Dialogue], format: str) -> Iterator[str]:
-    """JSON Lines or CSV as `render` writes them, with each link that has no confidence marked as `given`."""
+def _numbered(dialogue: Dialogue) -> Numbered:
+    return Numbered(dialogue, thread_numbers(dialogue), unit_origins(dialogue))
+
+
+def _threads_if_linked(dialogue: Dialogue) -> list[int]:
+    """The threads of a partly labelled dialogue are not known, unless guesses fill its gaps."""
+    if dialogue.links is None or (dialogue.labelled and all(link.origin != GUESS for link in dialogue.links)):
+        return []
+    return thread_numbers(dialogue)
+
+
+def render_with_given(logs: Iterable[Numbered], format: str) -> Iterator[str]:
+    """JSON Lines or CSV as `render` writes them, with each link that is no guess marked as `given`."""
     if format == "jsonl":
-        return _jsonl(dialogues, mark_given=True)
-    parent = _CSV_COLUMNS.index("parent")
-    confidence = _CSV_COLUMNS.index("confidence")
-    rows = ([*row, None if row[parent] is None else row[confidence] is None] for row in _rows(dialogues))
-    return render_rows([*_CSV_COLUMNS, "given"], rows, format)
+        return _jsonl(logs, mark_given=True)
+    return render_rows([*_CSV_COLUMNS, "given", *_LAST_COLUMNS], _rows(logs, mark_given=True), format)
 
 
 def render_candidates(dialogues: Iterable[Dialogue], format: str) -> Iterator[str]:
@@ -85,9 +105,10 @@ def render_candidates(dialogues: Iterable[Dialogue], format: str) -> Iterator[st
 def _candidate_rows(dialogues: Iterable[Dialogue]) -> Iterator[list[Any]]:
     for dialogue in dialogues:
         for number, links in enumerate(_incoming(dialogue)):
-            for link in links:
-                yield [dialogue.id, dialogue.split, number, link.parent, link.type, link.confidence]
-            left = 1 - sum(link.confidence or 0 for link in links)
+            chances = [link.confidence or 0 if link.origin == GUESS else 1.0 for link in links]
+            for link, chance in zip(links, chances, strict=True):
+                yield [dialogue.id, dialogue.split, number, link.parent, link.type, chance]
+            left = 1 - sum(chances)
             yield [dialogue.id, dialogue.split, number, None, None, round(max(left, 0.0), 6)]
 
 
@@ -98,30 +119,17 @@ def render_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: s
     return Sheet(columns, rows)
 
 
-def _jsonl(dialogues: Iterable[Dialogue], mark_given: bool = False) -> Iterator[str]:
+def _jsonl(logs: Iterable[Numbered], mark_given: bool = False) -> Iterator[str]:
     """`Dialogue.to_record`, with a long log's lists written a batch at a time."""
-    for dialogue in dialogues:
-        threads = thread_numbers(dialogue) if dialogue.links is not None and not dialogue.labelled else []
-        if len(dialogue.units) <= _BATCH:
-            yield _encode(_record(dialogue, threads, mark_given)) + "\n"
-            continue
+    for log in logs:
+        dialogue = log.dialogue
         yield json.dumps({"id": dialogue.id, "split": dialogue.split}).removesuffix("}")
-        yield from _json_list("edus", _unit_records(dialogue.units, threads))
+        yield from _json_list("edus", _unit_records(log))
         if dialogue.links is not None:
             yield from _json_list("relations", _link_records(dialogue.links, mark_given))
         if dialogue.labelled is not None:
             yield from _json_list("labelled", [list(dialogue.labelled)])
         yield "}\n"
-
-
-def _record(dialogue: Dialogue, threads: Sequence[int] = (), mark_given: bool = False) -> dict[str, Any]:
-    record = dialogue.to_record()
-    for unit, thread in zip(record["edus"], threads, strict=False):
-        unit["thread"] = thread
-    for link in record.get("relations", ()) if mark_given else ():
-        if "confidence" not in link:
-            link["given"] = True
-    return record
 
 
 def _json_list(name: str, batches: Iterable[list[Any]]) -> Iterator[str]:
@@ -131,14 +139,24 @@ def _json_list(name: str, batches: Iterable[list[Any]]) -> Iterator[str]:
     yield "]"
 
 
-def _unit_records(units: tuple[Unit, ...], threads: Sequence[int]) -> Iterator[list[dict[str, Any]]]:
-    for start in range(0, len(units), _BATCH):
-        yield _record(Dialogue("", "", units[start : start + _BATCH]), threads[start : start + _BATCH])["edus"]
+def _unit_records(log: Numbered) -> Iterator[list[dict[str, Any]]]:
+    for start in range(0, len(log.dialogue.units), _BATCH):
+        batch = slice(start, start + _BATCH)
+        records = Dialogue("", "", log.dialogue.units[batch]).to_record()["edus"]
+        for name, numbers in (("thread", log.threads), ("index", log.indexes or ())):
+            for record, number in zip(records, numbers[batch], strict=False):
+                record[name] = number
+        yield records
 
 
 def _link_records(links: tuple[Link, ...], mark_given: bool) -> Iterator[list[dict[str, Any]]]:
     for start in range(0, len(links), _BATCH):
-        yield _record(Dialogue("", "", (), links[start : start + _BATCH]), mark_given=mark_given)["relations"]
+        batch = links[start : start + _BATCH]
+        records = Dialogue("", "", (), batch).to_record()["relations"]
+        for record, link in zip(records, batch if mark_given else (), strict=False):
+            if link.origin != GUESS:
+                record["given"] = True
+        yield records
 
 
 def to_frame(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
@@ -149,24 +167,27 @@ def to_frame(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
 
     Returns:
         A DataFrame with a row for each unit and parent, and the columns of the CSV format: dialogue, unit, source_id,
-        speaker, time, text, parent, thread, type, confidence and split. A unit without a parent has one row.
+        speaker, time, text, parent, thread, type, confidence, split, at and origin. A unit without a parent has one
+        row.
     """
     try:
         import pandas
     except ImportError as error:
         raise ImportError("`to_frame` needs pandas: install jaxdisc's `pandas` extra.") from error
-    rows = list(_rows([dialogues] if isinstance(dialogues, Dialogue) else dialogues))
-    return pandas.DataFrame(rows, columns=_CSV_COLUMNS).astype({"parent": "Int64"})
+    rows = list(_rows(map(_numbered, [dialogues] if isinstance(dialogues, Dialogue) else dialogues)))
+    return pandas.DataFrame(rows, columns=[*_CSV_COLUMNS, *_LAST_COLUMNS]).astype({"parent": "Int64"})
 
 
-def _rows(dialogues: Iterable[Dialogue]) -> Iterator[list[Any]]:
-    for dialogue in dialogues:
-        incoming = _incoming(dialogue)
-        for number, (unit, thread) in enumerate(zip(dialogue.units, thread_numbers(dialogue), strict=True)):
-            links: list[tuple] = [(link.parent, link.type, link.confidence) for link in incoming[number]]
+def _rows(logs: Iterable[Numbered], mark_given: bool = False) -> Iterator[list[Any]]:
+    for dialogue, threads, origins, indexes in logs:
+        numbers = indexes or range(len(dialogue.units))
+        columns = zip(numbers, dialogue.units, _incoming(dialogue), threads, origins, strict=True)
+        for number, unit, incoming, thread, origin in columns:
+            links: list[tuple] = [(numbers[link.parent], link.type, link.confidence) for link in incoming]
+            given = [origin != GUESS if links else None] if mark_given else []
             for parent, type, confidence in links or [(None, None, None)]:
                 row = [dialogue.id, number, unit.source_id, unit.speaker, unit.time, unit.text]
-                yield [*row, parent, thread, type, confidence, dialogue.split]
+                yield [*row, parent, thread, type, confidence, dialogue.split, *given, unit.at, origin]
 
 
 def _conllu(dialogues: Sequence[Dialogue]) -> str:
@@ -174,9 +195,11 @@ def _conllu(dialogues: Sequence[Dialogue]) -> str:
     lines = []
     for dialogue in dialogues:
         lines += [f"# sent_id = {_field(dialogue.id)}", f"# split = {_field(dialogue.split)}"]
-        for number, (unit, links) in enumerate(zip(dialogue.units, _incoming(dialogue), strict=True), 1):
+        words = zip(dialogue.units, _incoming(dialogue), unit_origins(dialogue), strict=True)
+        for number, (unit, links, origin) in enumerate(words, 1):
             parents = [(str(link.parent + 1), _value(link.type or "dep")) for link in links] or [("0", "root")]
-            known = {"Speaker": unit.speaker, "SourceId": unit.source_id, "Time": unit.time}
+            known = {"Speaker": unit.speaker, "SourceId": unit.source_id, "Time": unit.time, "At": unit.at}
+            known["Origin"] = None if origin == LABEL else origin or "unknown"
             misc = "|".join(f"{name}={_value(str(value))}" for name, value in known.items() if value is not None)
             deps = "|".join(map(":".join, parents))
             lines.append("\t".join([str(number), _field(unit.text), *"____", *parents[0], deps, misc]))

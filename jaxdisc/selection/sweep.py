@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from jaxdisc import defaults
-from jaxdisc.corpus.splits import choose_split
+from jaxdisc.corpus.splits import choose_split, holds_out_test
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.links import has_gold, pairs
 from jaxdisc.metrics.structure import narrow
@@ -36,7 +36,7 @@ def sweep(
 
     Args:
         store: An open store, its path or URL, or `sample`.
-        split: The split to sweep. By default test, or all if the store has no test.
+        split: The split to sweep. By default a research corpus's test split, else all.
         subset: `all`, or only the dialogues whose gold links form a `tree`, or a `projective` one.
         by: `head`, or `layer` for each layer's mean of its heads' matrices.
         triangle: Link i → j scores A[i, j] in the `upper` one, and A[j, i] in the `lower`. By default the upper, unless
@@ -63,6 +63,8 @@ def scored_dialogues(
 ) -> list[Dialogue]:
     """The split's dialogues that are in `subset`, judged by their links in `relabelled` where that has them."""
     check_choice("subset", subset, defaults.SUBSETS)
+    if split is None and (holds_out_test(store) or holds_out_test(list(relabelled.values()))):
+        split = "test"
     dialogues = narrow([relabelled.get(d.key, d) for d in choose_split(store, split, store.path)], subset)
     if not dialogues:
         raise InputError(f"{store.path}: no dialogue's gold links put it in the {subset} subset. Use --subset all.")

@@ -11,8 +11,6 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Dialogue, InputError, InputWarning, Link, Unit
-from jaxdisc.conversations.linked import LinkedLog
-from jaxdisc.conversations.questions import open_questions
 from tests.support.builders import write_corpus
 from tests.support.cafe import FOLDER
 
@@ -75,15 +73,6 @@ def test_links_that_the_file_gives_are_kept_and_marked(cli, tmp_path):
     assert len(jaxdisc.read_corpus(tmp_path / "out.csv")[0].links) == len(record["relations"])
 
 
-def test_a_unit_keeps_its_nearest_earlier_parent_and_no_earlier_guess(log):
-    (dialogue,) = jaxdisc.read_corpus(log)
-    links = (Link(0, 6), Link(3, 6), Link(7, 4), Link(1, 5, None, 0.9))
-    (found,) = by_light(replace(dialogue, links=links)).dialogues
-    assert {link.dependent: link.parent for link in found.links} == {3: 0, 4: 1, 5: 3, 6: 3}
-    (found,) = by_light(replace(dialogue, links=links, labelled=(3, 6))).dialogues
-    assert {link.dependent: link.parent for link in found.links} == {4: 1, 5: 3, 6: 3}
-
-
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [
@@ -103,7 +92,7 @@ def test_a_unit_keeps_its_nearest_earlier_parent_and_no_earlier_guess(log):
     ],
 )
 def test_open_questions(lines, expected):
-    assert open_questions(LinkedLog(linked(*lines))) == expected
+    assert [question.index for question in by_light(linked(*lines, ("z", "bye", None))).open_questions()] == expected
 
 
 def test_a_slack_thread_answers_the_questions_within_it():
@@ -111,7 +100,7 @@ def test_a_slack_thread_answers_the_questions_within_it():
     dialogue = linked(*lines)
     assert [question.index for question in by_light(dialogue).open_questions()] == [1, 3]
     units = tuple(replace(unit, source_id=f"171040680{n}.000100") for n, unit in enumerate(dialogue.units))
-    slack = by_light(replace(dialogue, units=units))
+    slack = by_light(replace(dialogue, units=units, links=tuple(replace(k, origin="file") for k in dialogue.links)))
     assert [question.index for question in slack.open_questions()] == [3]
     assert [(row.speaker, row.to) for row in slack.people()] == [("b", "a"), ("c", "b"), ("a", "c")]
 
@@ -145,6 +134,17 @@ def test_filters(log):
     assert [(link["x"], link["y"]) for link in record["relations"]] == [(0, 1), (1, 2)]
 
 
+def test_a_filter_reads_a_clock_past_midnight():
+    dialogue = linked(("a", "is it up?", None), ("b", "lunch?", None), ("c", "anyone awake?", None))
+    units = tuple(replace(u, time=time) for u, time in zip(dialogue.units, ["22:00", "23:56", "00:10"], strict=True))
+    assert members(by_light(replace(dialogue, units=units), since="23:55")) == [[1], [2]]
+
+
+def test_a_wait_in_a_recording_is_in_seconds(tmp_path):
+    (tmp_path / "otter.txt").write_text("Mara  0:01\nWhere is the report?\n\nTobi  0:12\nThe report is on the shelf.\n")
+    assert [row.median_seconds for row in by_light(tmp_path / "otter.txt").people()] == [11]
+
+
 def test_a_day_is_included_whole():
     times = ["2024-03-13T23:59:59", "2024-03-14T23:59:59", 1_710_460_800]  # the last is the 15th's midnight
     days = [Dialogue(str(day), "chat", (Unit("a", "hello", time),)) for day, time in enumerate(times)]
@@ -161,7 +161,6 @@ def test_refusals(log, cli):
     assert "No message" in cli(*BY_LIGHT, log, "--since", "09:20", "--until", "09:10")[1]
     assert "no dates" in cli(*BY_LIGHT, log, "--since", "2024-03-14", code=2)[1]
     assert "has no times" in cli(*BY_LIGHT, RELEASE / "chat.jsonl", "--since", "09:00", code=2)[1]
-    assert "Leave out --structure" in cli("parse", log, "--parser", "light", "--structure", "tree", code=2)[1]
     cli(*BY_LIGHT, log, "--out", log, "--force", code=2)
     assert log.read_text() == HELP
 
@@ -200,6 +199,5 @@ def test_a_channel_past_a_stores_limit_works_uncut_and_one_thread_of_many_people
     path.write_text("speaker,text\n" + "".join(f"user{n % 40},message {n}\n" for n in range(5_100)))
     with pytest.warns(InputWarning, match="one or two threads"):
         (chain,) = jaxdisc.parse(path, strategy="last")
-    assert jaxdisc.evaluate(chain, chain).f1 == 100
-    with pytest.warns(InputWarning, match="one or two threads"):
-        assert members(by_light(chain)) == [list(range(5_100))]
+    given = replace(chain, links=tuple(Link(link.parent, link.dependent) for link in chain.links), labelled=None)
+    assert jaxdisc.evaluate(chain, given).f1 == 100 and members(by_light(given)) == [list(range(5_100))]

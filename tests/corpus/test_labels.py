@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -71,3 +72,31 @@ def test_fit_joins_repeated_labels(cli, tmp_path):
     _, error = cli("fit", store.path, "--labels", one, "--labels", other, "--out", tmp_path / "parser", code=2)
     assert "disagree on 1 unit ('test/a' unit 2)" in error and "has 3 labelled links" in error
     assert "is the input" in cli("fit", store.path, "--labels", one, "--labels", other, "--out", other, code=2)[1]
+
+
+def test_guesses_are_no_labels(tmp_path):
+    mixed = dialogue("a", 6, [(0, 1), (1, 2, None, 0.9), (2, 3, None, None, "guess")], labelled=(1, 5))
+    assert joined(tmp_path, [mixed]).dialogues == [dialogue("a", 6, [(0, 1)], labelled=(1, 5))]
+    with pytest.raises(jaxdisc.InputError, match="only guesses"):
+        joined(tmp_path, jaxdisc.parse(RAW, strategy="last"))
+
+
+def excerpt_file(tmp_path, whole, indexes):
+    units = [
+        {**whole.to_record()["edus"][number], "index": index} for number, index in zip((1, 4), indexes, strict=True)
+    ]
+    record = {"id": whole.id, "split": whole.split, "edus": units, "relations": [{"x": 0, "y": 1}]}
+    (tmp_path / "part.jsonl").write_text(json.dumps(record))
+    return tmp_path / "part.jsonl"
+
+
+def test_an_excerpts_labels_are_placed_by_index_whatever_cuts_the_log(tmp_path):
+    whole = replace(RAW[0], units=tuple(replace(unit, time=600.0 * n) for n, unit in enumerate(RAW[0].units)))
+    labels = join_labels([whole], "the log", excerpt_file(tmp_path, whole, (1, 4)), jaxdisc.InputFormat("csv", gap=15))
+    assert labels.dialogues == [replace(whole, links=(Link(1, 4),), labelled=(1, 4))]
+
+
+@pytest.mark.parametrize("indexes", [(1, 3), (4, 1), (1, 6), (-5, 4), (1, "4"), (1, None)])
+def test_an_excerpt_that_does_not_fit_is_refused(tmp_path, indexes):
+    with pytest.raises(jaxdisc.InputError, match=r"part\.jsonl"):
+        join_labels(RAW, "the log", excerpt_file(tmp_path, RAW[0], indexes), None)

@@ -1,9 +1,9 @@
 import pytest
 
 import jaxdisc
-from tests.support.builders import dialogue
+from tests.support.builders import dialogue, write_store
 
-CORPUS = [dialogue("a", split="dev"), dialogue("b", split="test")]
+CORPUS = [dialogue("a", split="dev"), dialogue("b", links=[(0, 1)], split="test")]
 
 
 def test_parse_says_when_it_leaves_out_splits(caplog):
@@ -17,3 +17,22 @@ def test_parse_says_when_it_leaves_out_splits(caplog):
 def test_a_split_that_was_given_is_not_advised():
     with pytest.raises(jaxdisc.InputError, match=r"is parsed\. Choose from 'dev/a'"):
         jaxdisc.parse(CORPUS, "dev", dialogue="b", strategy="last")
+
+
+@pytest.mark.parametrize(
+    ("splits", "origin", "parsed"),
+    [
+        (["monday", "test"], None, ["monday", "test"]),
+        (["monday", "test"], "file", ["monday", "test"]),
+        (["monday", "test"], "guess", ["monday", "test"]),
+        (["monday", "test"], "label", ["test"]),
+        (["train", "test"], None, ["test"]),
+        (["train", "monday", "test"], None, ["train", "monday", "test"]),
+    ],
+)
+def test_only_a_research_corpus_is_narrowed_to_test(tmp_path, splits, origin, parsed):
+    corpus = [dialogue("a", links=origin and [(0, 1, None, None, origin)], split=split) for split in splits]
+    store = write_store(tmp_path / "s", corpus)
+    for source in (corpus, store):
+        assert [found.split for found in jaxdisc.parse(source, strategy="last")] == parsed
+    assert [key.split("/")[0] for key in jaxdisc.sweep(store).ids] == parsed

@@ -48,6 +48,18 @@ def test_csv_has_a_row_for_each_unit_and_parent_and_no_formula():
     assert [rows[1][name] for name in ("speaker", "time", "source_id", "type")] == ["'@A|B=c d", "12.5", "m1", "Q|A"]
 
 
+def test_csv_and_conllu_say_where_each_parent_came_from():
+    links = [(0, 1, None, None, "file"), (1, 2, None, 0.5)]
+    for item, origins in [
+        (dialogue("a", 4, links, labelled=(0, 1)), ["file", "file", "guess", "guess"]),
+        (dialogue("a", 4, [(0, 1), (1, 2)], labelled=(0, 1)), ["label", "label", "guess", ""]),
+        (dialogue("a", 2), ["", ""]),
+    ]:
+        assert [row["origin"] for row in csv.DictReader(io.StringIO(render(item, "csv")))] == origins
+        (words,) = conllu.parse(render(item, "conllu"))
+        assert [word["misc"].get("Origin", "label") for word in words] == [origin or "unknown" for origin in origins]
+
+
 def test_a_frame_holds_the_text_as_it_is_and_is_a_corpus_again():
     frame = to_frame(AWKWARD)
     assert frame.text[0] == TEXTS[0] and frame.parent.dropna().tolist() == [0, 0, 1, 3]

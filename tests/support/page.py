@@ -1,5 +1,7 @@
 """Writing pages, and reading and using them in a browser."""
 
+import json
+import re
 from contextlib import suppress
 
 import jaxdisc
@@ -32,6 +34,10 @@ def threads_page(folder, corpus, **options):
     path = folder / "page.html"
     path.write_text(jaxdisc.threads(corpus, parser="light", **options).render("html"), "utf-8")
     return path
+
+
+def contents_of(path):
+    return json.loads(re.search(r'<script id="contents"[^>]*>(.*?)</script>', path.read_text("utf-8"))[1])
 
 
 def each(page, selector, function):

@@ -132,12 +132,21 @@ class Sample:
 
     @classmethod
     def draw(
-        cls, panels: Sequence[Panel], texts: Mapping[str, int], needed: Collection[str], megabytes: int, seed: int
+        cls,
+        panels: Sequence[Panel],
+        texts: Mapping[str, int],
+        needed: Collection[str],
+        megabytes: int,
+        seed: int,
+        taken: int,
     ) -> Sample:
-        """The `needed`, then as many as fit in a random order, and at least one. `texts` has each record's bytes."""
+        """The `needed`, then as many as fit in a random order, and at least one.
+
+        `texts` has each record's bytes, and `taken` those of what else the page holds.
+        """
         ids = list(texts)
         heads = sum(panel.selection.table.das[0].size for panel in panels)
-        room = megabytes * 1e6 - len(assemble({}).encode()) - _SHARED_BYTES - _BYTES_A_HEAD * heads
+        room = megabytes * 1e6 - taken - len(assemble({}).encode()) - _SHARED_BYTES - _BYTES_A_HEAD * heads
         whole, slim = np.sum([panel.sizes(ids) for panel in panels], axis=0) + list(texts.values())
         is_long = (whole > _MOST_OF_ONE * room) & (whole.sum() > room)
         sizes = np.where(is_long, slim, whole)

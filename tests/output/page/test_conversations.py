@@ -6,11 +6,14 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Link, Unit
+from jaxdisc.corpus.labels import join_labels
 from tests.support.builders import dialogue, write_corpus, write_store
+from tests.support.logs import random_log
 from tests.support.oracles import link_set
 from tests.support.page import (
     arcs,
     click_units,
+    download,
     each,
     focus,
     help_log,
@@ -105,14 +108,57 @@ def test_open_questions_and_threads_are_those_of_the_command(visit, shared, tmp_
         assert page.locator("#units .badge").all_inner_texts() == [f"T{q.thread}" for q in found.open_questions()]
 
 
-def test_the_commands_filters_are_what_the_page_opens_on(visit, cli, tmp_path):
+def test_a_filtered_page_shows_the_whole_logs_numbers(visit, cli, tmp_path):
     corpus = write_corpus(tmp_path / "chat.jsonl", [LINKED])
     options = ["--parser", "light", "--out", tmp_path / "page.html", "--force"]
-    assert "holds every message" in cli("threads", corpus, "--person", "dee", *options)[1]
-    page = visit(tmp_path / "page.html")
-    assert rows(page) == [1, 4, 6] and page.is_hidden("#show-heads")
+    cli("threads", corpus, "--person", "dee", *options)
+    page = visit(tmp_path / "page.html", "line=4")
+    assert page.locator("#units li > .number").all_inner_texts() == ["1", "4", "6"] and page.is_hidden("#show-heads")
+    assert page.locator("#units .badge").all_inner_texts() == ["T1"] * 3
+    assert focus(page) == 4 and "#1" in page.inner_text("#parents") and "#4" in page.inner_text("#unit-6 .notes")
+    page.fill("#line", "6")
+    press(page, "Enter")
+    assert focus(page) == 6
     cli("threads", corpus, "--open-questions", *options)
     assert rows(visit(tmp_path / "page.html")) == [7]
+
+
+def test_labels_of_a_filtered_page_land_on_their_messages_in_the_whole_log(visit, tmp_path):
+    units = tuple(Unit(speaker, "ok") for speaker in "abbbbc")  # only their numbers tell them apart
+    links = (Link(0, 2, origin="file"), Link(2, 4, origin="file"), Link(1, 3, origin="file"))
+    log = jaxdisc.Dialogue("a", "chat", units, links, (0, 1, 2, 3, 4, 5))
+    page = visit(threads_page(tmp_path, log, person="a"), "view=label")
+    click_units(page, 4, 0)
+    labels = download(page, tmp_path / "labels.jsonl")
+    (joined,) = join_labels([log], "the log", labels, None).dialogues
+    assert [(k.parent, k.dependent, k.origin) for k in joined.links] == [(0, 2, "file"), (0, 4, "label")]
+    assert joined.labelled == (0, 2, 4) and joined.units == units
+    assert arcs(visit(threads_page(tmp_path, log)), "yours") == set()
+
+
+def test_guesses_in_the_file_are_no_labels(visit, tmp_path):
+    page = visit(threads_page(tmp_path, jaxdisc.parse(help_log(), strategy="last")), "view=label&line=3")
+    assert arcs(page, "given") == set()
+    press(page, "k")
+    (saved,) = saved_labels(page, tmp_path)
+    assert saved.labelled == (3,) and [(k.parent, k.dependent, k.origin) for k in saved.links] == [(0, 3, "label")]
+
+
+def test_a_download_keeps_the_labels_of_other_splits(visit, store, tmp_path):
+    labels = [replace(store.dialogue(key), links=(Link(0, 1),), labelled=(1,)) for key in ("test/d0", "dev/d0")]
+    page = visit(jaxdisc.report(store, out=tmp_path / "page.html", labels=labels))
+    assert saved_labels(page, tmp_path)[1:] == labels[1:]
+
+
+def test_the_script_agrees_with_the_command_on_untidy_links(visit, tmp_path):
+    logs = [random_log(seed) for seed in range(25)]
+    page = visit(threads_page(tmp_path, logs))
+    for index, log in enumerate(logs):
+        found = jaxdisc.threads(log, parser="light")
+        numbers = sorted((message.index, f"T{message.thread}") for thread in found for message in thread.messages)
+        page.select_option("#list", index=index)
+        assert each(page, "#units .badge", "badge => badge.textContent") == [number for _, number in numbers]
+        assert rows(page, ":has(.flag)") == [question.index for question in found.open_questions()]
 
 
 def test_search_marks_counts_and_steps_through_every_match(visit, tmp_path):

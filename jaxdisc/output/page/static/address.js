@@ -12,12 +12,11 @@ function address() {
   const parts = {
     view: view.tab,
     dialogue: keyOf(currentDialogue()),
-    line: view.unit,
-    top: messageRows.topItem || null,
-    thread: view.thread,
+    line: numberOf(view.unit),
+    top: messageRows.topItem ? numberOf(messageRows.topItem) : null,
+    thread: view.thread === null ? null : numberOf(view.thread),
     person: view.person || null,
     open: view.open ? 1 : null,
-    chosen: view.chosen ? 1 : null,
     links: view.fileLinks === contents.opening.fileLinks ? null : view.fileLinks ? "file" : "parser",
     search: byId("search").value || null,
     store: (inHeads && view.store) || null,
@@ -58,8 +57,7 @@ function followAddress(url, scrolled) {
   const parts = new URLSearchParams(new URL(url).hash.slice(1));
   const named = (dialogue) => [keyOf(dialogue), dialogue.record.id].includes(parts.get("dialogue"));
   const dialogue = dialogues.find(named) ?? currentDialogue();
-  const unitIn = (name) =>
-    /^\d+$/.test(parts.get(name)) && parts.get(name) < dialogue.gold.length ? Number(parts.get(name)) : null;
+  const unitIn = (name) => (/^\d+$/.test(parts.get(name)) ? unitNumbered(Number(parts.get(name)), dialogue) : null);
   if (!parts.size) return change({ unit: 0 });
 
   byId("search").value = parts.get("search") ?? "";
@@ -71,7 +69,6 @@ function followAddress(url, scrolled) {
     thread: unitIn("thread"),
     person: parts.get("person") ?? "",
     open: parts.has("open"),
-    chosen: parts.has("chosen") && Boolean(dialogue.chosen),
     fileLinks: parts.has("links") ? parts.get("links") === "file" : contents.opening.fileLinks,
     query: folded(byId("search").value.trim()),
     ...(contents.stores.length ? headInAddress(parts) : {}),

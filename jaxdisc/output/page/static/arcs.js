@@ -10,7 +10,7 @@ function arc({ x, y, kind }, end, middle) {
   const path = `M${end} ${from}Q${left} ${from} ${left} ${from + turn}V${to - turn}Q${left} ${to} ${end - 4} ${to}`;
   const group = svg(
     "g",
-    { class: kind, "data-link": `${x}-${y}` },
+    { class: kind, "data-link": `${numberOf(x)}-${numberOf(y)}` },
     svg("path", { class: "arc", d: path }),
     svg("path", { class: "tip", d: `M${end} ${to}l-6 -3v6z` }),
   );

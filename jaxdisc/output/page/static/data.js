@@ -13,7 +13,6 @@ const view = {
   thread: null, // the filters; a thread goes by one of its units
   person: "",
   open: false,
-  chosen: false,
   fileLinks: true, // whether the links that the file gives stand in place of the parser's
   query: "",
   match: 0,
@@ -28,6 +27,12 @@ const view = {
 const currentDialogue = () => dialogues[view.dialogue];
 const currentUnits = () => currentDialogue().record.edus;
 const keyOf = ({ record }) => `${record.split}/${record.id}`;
+// A page of some threads counts units among its own, and shows their numbers in the whole log.
+const numberOf = (unit) => currentUnits()[unit].index ?? unit;
+function unitNumbered(number, { record } = currentDialogue()) {
+  const unit = record.edus.findIndex(({ index }, place) => (index ?? place) === number);
+  return unit < 0 ? null : unit;
+}
 const timeOf = (unit) => currentDialogue().times?.[unit] ?? currentUnits()[unit].time ?? "";
 
 const plainTypes = new Map(Object.entries(contents.types));

@@ -3,6 +3,9 @@
 const hasLabels = (dialogue) => dialogue.labels.own.size > 0 || Object.keys(dialogue.uncounted).length > 0;
 const answers = (dialogue) => dialogue.gold.map((_, unit) => answer(dialogue, unit));
 
+// A link that the platform recorded stays the file's until the reader labels its unit. Every other is a label.
+const asKnown = ({ x, y, type, origin }) => ({ x, y, type, origin: origin === "file" ? origin : undefined });
+
 // A link that came without its unit in `labelled` goes out as it came, until the reader labels that unit.
 function labelledRecord(dialogue) {
   const { record, uncounted } = dialogue;
@@ -11,14 +14,15 @@ function labelledRecord(dialogue) {
   const labelled = [...known.keys()].filter((unit) => known[unit]);
   return {
     ...record,
-    relations: known.flatMap((links, unit) => links ?? uncounted[unit] ?? inRecord[unit]),
+    relations: known.flatMap((links, unit) => links?.map(asKnown) ?? uncounted[unit] ?? inRecord[unit]),
     labelled: labelled.length < known.length ? labelled : undefined,
   };
 }
 
 function downloadLabels() {
   readEntries().forEach(resolve);
-  const lines = dialogues.filter(hasLabels).map((dialogue) => `${JSON.stringify(labelledRecord(dialogue))}\n`);
+  const records = [...dialogues.filter(hasLabels).map(labelledRecord), ...contents.others];
+  const lines = records.map((record) => `${JSON.stringify(record)}\n`);
   const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
   html("a", { href, download: "labels.jsonl" }).click();
 
@@ -38,7 +42,7 @@ function showProgress() {
   const sizes = dialogues.map(({ labels }) => labels.own.size).filter(Boolean);
   const where = dialogues.length > 1 ? ` in ${counted(sizes.length, "dialogue")}` : "";
   write("progress", sizes.length ? `You labelled ${counted(sum(sizes), "message")}${where}` : "");
-  byId("download").disabled = !dialogues.some(hasLabels);
+  byId("download").disabled = !dialogues.some(hasLabels) && !contents.others.length;
   byId("download").hidden = byId("download").disabled && view.tab !== "label";
   byId("unsaved").hidden = !unsaved;
 }

@@ -33,7 +33,8 @@ const isGuess = (dialogue, unit) => !answer(dialogue, unit) && !dialogue.labels.
 function keepInSight() {
   const units = messageRows.inSight().filter((unit) => isGuess(currentDialogue(), unit));
   label(units.map((unit) => [unit, standingLinks(unit)]));
-  say(units.length ? `Kept ${units.length} in sight, #${units[0]} to #${units.at(-1)}.` : "No guess is in sight.");
+  const numbers = units.map(numberOf);
+  say(units.length ? `Kept ${units.length} in sight, #${numbers[0]} to #${numbers.at(-1)}.` : "No guess is in sight.");
 }
 
 function clearDialogue() {
@@ -123,7 +124,8 @@ function typeField(link) {
     focusMessages();
     confirm(event);
   };
-  const look = { class: "type", placeholder: "Type (optional)", "aria-label": `The type of the link to #${link.x}` };
+  const name = `The type of the link to #${numberOf(link.x)}`;
+  const look = { class: "type", placeholder: "Type (optional)", "aria-label": name };
   return html("input", { ...look, list: "types", value: confirmed, change: confirm, keydown });
 }
 
@@ -132,7 +134,7 @@ function linkChip(link) {
     label([[link.y, standingLinks(link.y).filter(({ x }) => x !== link.x)]]);
     focusMessages();
   };
-  const name = `Remove the link to #${link.x}`;
+  const name = `Remove the link to #${numberOf(link.x)}`;
   return span(
     "chip",
     span("line", quotation(link.x)),
@@ -148,7 +150,7 @@ const showLinksOfUnit = cached(
     const choice = currentDialogue().labels.choices.get(unit);
     const links = incoming[unit];
     const standing = [
-      span("quiet", `#${unit} ${links.length ? "replies to" : "starts a thread."}`),
+      span("quiet", `#${numberOf(unit)} ${links.length ? "replies to" : "starts a thread."}`),
       links.map(linkChip),
     ];
     fill(byId("links"), choice ? choiceButtons(unit, choice) : standing);

@@ -1,6 +1,6 @@
 // Which messages the conversations show: those of a thread, of a person, or the open questions.
 
-const NO_FILTERS = { thread: null, person: "", open: false, chosen: false };
+const NO_FILTERS = { thread: null, person: "", open: false };
 const isFiltered = () =>
   view.tab === "conversations" && Object.entries(NO_FILTERS).some(([name, none]) => view[name] !== none);
 
@@ -22,14 +22,8 @@ const unitsOfPerson = cached(
 
 // Those that pass every filter but the thread's.
 const passingUnits = cached(
-  () => [
-    allUnits(),
-    view.person && unitsOfPerson(),
-    view.open && openQuestions(),
-    view.chosen && currentDialogue().chosen,
-  ],
-  (units, ofPerson, open, chosen) =>
-    (chosen || units).filter((unit) => (!ofPerson || ofPerson.has(unit)) && (!open || open.has(unit))),
+  () => [allUnits(), view.person && unitsOfPerson(), view.open && openQuestions()],
+  (units, ofPerson, open) => units.filter((unit) => (!ofPerson || ofPerson.has(unit)) && (!open || open.has(unit))),
 );
 
 const filteredUnits = cached(
@@ -51,14 +45,11 @@ const showPeople = cached(
 );
 
 function showFilters() {
-  const { chosen, linked } = currentDialogue();
   showPeople();
   byId("person").value = view.person;
   byId("open").checked = view.open;
   write("open-count", `Open questions (${figure(openQuestions().size)})`);
-  byId("chosen-label").hidden = !chosen;
-  byId("chosen").checked = view.chosen;
-  byId("file-links-label").hidden = !linked?.some((link) => link.confidence === undefined);
+  byId("file-links-label").hidden = !currentDialogue().gold.some(Boolean);
   byId("file-links").checked = view.fileLinks;
   byId("unfilter").hidden = !isFiltered();
   write("unfilter", `${figure(shownUnits().length)} of ${figure(currentUnits().length)}: show all`);
@@ -67,7 +58,6 @@ function showFilters() {
 function buildFilters() {
   on("person", "change", ({ target }) => change({ person: target.value, thread: null }));
   on("open", "change", ({ target }) => change({ open: target.checked, thread: null }));
-  on("chosen", "change", ({ target }) => change({ chosen: target.checked, thread: null }));
   on("file-links", "change", ({ target }) => change({ fileLinks: target.checked }));
   on("unfilter", "click", () => {
     change(NO_FILTERS);

@@ -47,7 +47,7 @@ function labelCommand(event, letter) {
 function showFocusFirst() {
   change({ unit: view.unit });
   messageRows.elements.get(view.unit).scrollIntoView({ block: "nearest" });
-  say(`#${view.unit} has the focus. Press again to label it.`);
+  say(`#${numberOf(view.unit)} has the focus. Press again to label it.`);
 }
 
 function command(event) {

@@ -15,14 +15,13 @@ const guessedLinks = cached(
   },
 );
 
-// One parent a unit: that of `threads`, or without the file's links the parser's likeliest.
+// A unit's known links, as in `threads`; without them, or without the file's links, the parser's likeliest.
 const threadLinks = cached(
   () => [currentDialogue(), view.fileLinks],
-  ({ linked, gold }, fileLinks) => {
+  ({ gold }, fileLinks) => {
     const likeliest = (links) => links.toSorted((one, other) => one.confidence - other.confidence).slice(-1);
-    if (!linked || !fileLinks) return guessedLinks().map(likeliest);
-    const links = linked.map((link) => ({ ...link, kind: link.confidence === undefined ? "given" : "guessed" }));
-    return byDependent(links, gold.length);
+    const given = (unit) => fileLinks && gold[unit] && ofKind(gold[unit], "given");
+    return guessedLinks().map((links, unit) => given(unit) || likeliest(links));
   },
 );
 
@@ -32,7 +31,9 @@ const editableLinks = cached(
   ({ gold }) => guessedLinks().map((links, unit) => (gold[unit] ? ofKind(gold[unit], "given") : links)),
 );
 
-const predictedLinks = () => (view.source === "parser" ? currentDialogue().parsed : headLinks());
+// Where the parser's guesses have seen the known links, `scored` has those that have not.
+const predictedLinks = () =>
+  view.source === "parser" ? (currentDialogue().scored ?? currentDialogue().parsed) : headLinks();
 
 // Against the gold links and the reader's own, as `jaxdisc evaluate` counts.
 function judged(links, dialogue) {
@@ -48,6 +49,35 @@ function judged(links, dialogue) {
   });
 }
 
+// Which units some links connect: `leader(unit)` is the same for all of one part.
+function connectedParts(units) {
+  const leaders = range(0, units);
+  const leader = (unit) => {
+    while (leaders[unit] !== unit) unit = leaders[unit] = leaders[leaders[unit]];
+    return unit;
+  };
+  return { leader, join: ({ x, y }) => (leaders[leader(y)] = leader(x)) };
+}
+
+// A known parent may stand later than its reply. No guess may close a cycle with such a link.
+function withoutCycles(incoming) {
+  if (!incoming.some((links) => links.some(({ x, y, kind }) => x > y && kind !== "guessed"))) return incoming;
+  const { leader, join } = connectedParts(incoming.length);
+  const kept = incoming.map((links) => links.filter(({ kind }) => kind !== "guessed"));
+  kept.flat().forEach(join);
+  const descends = (unit, ancestor) => {
+    const above = new Set([unit]);
+    for (const next of above) for (const { x } of kept[next]) above.add(x);
+    return above.has(ancestor);
+  };
+  for (const link of incoming.flat().filter(({ kind }) => kind === "guessed")) {
+    if (leader(link.x) === leader(link.y) && descends(link.x, link.y)) continue;
+    kept[link.y].push(link);
+    join(link);
+  }
+  return kept;
+}
+
 const BASE_LINKS = { conversations: threadLinks, label: editableLinks, heads: predictedLinks };
 
 // For each unit, the links to it.
@@ -55,7 +85,7 @@ const drawnLinks = cached(
   () => [view.tab, BASE_LINKS[view.tab](), currentDialogue().labels],
   (tab, base, { own }) => {
     if (tab === "heads") return judged(base, currentDialogue());
-    return base.map((links, unit) => (own.has(unit) ? ofKind(own.get(unit), "yours") : links));
+    return withoutCycles(base.map((links, unit) => (own.has(unit) ? ofKind(own.get(unit), "yours") : links)));
   },
 );
 

@@ -81,7 +81,5 @@ on("units", "scroll", keepAddressLater);
 // By now, a late `writeAddress` may have put the old place back in `location`.
 addEventListener("hashchange", ({ newURL }) => followAddress(newURL, false));
 
-const firstChosen = dialogues.findIndex(({ chosen }) => chosen?.length);
-view.dialogue = Math.max(0, firstChosen);
 followAddress(location.href, performance.getEntriesByType("navigation")[0]?.type !== "navigate");
 if (view.tab !== "heads") focusMessages();

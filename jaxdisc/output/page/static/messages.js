@@ -17,7 +17,7 @@ function clockAndDay(unit) {
 function quotation(unit) {
   const { speaker, text } = currentUnits()[unit];
   return [
-    span("number", `#${unit}`),
+    span("number", `#${numberOf(unit)}`),
     " ",
     html("bdi", { class: "speaker" }, speaker),
     " ",
@@ -36,9 +36,9 @@ function judgedNote({ x, kind, type, gold, confidence }) {
 }
 
 function replyNote({ x, kind, type, confidence }) {
-  const parts = [`${SIGNS[kind]} #${x}`, type && plainType(type), kind === "given" && "given"];
+  const parts = [`${SIGNS[kind]} #${numberOf(x)}`, type && plainType(type), kind === "given" && "given"];
   if (kind === "guessed") parts.push(percent(confidence));
-  const look = { class: confidence < UNSURE ? `${kind} unsure` : kind, title: `Replies to #${x}` };
+  const look = { class: confidence < UNSURE ? `${kind} unsure` : kind, title: `Replies to #${numberOf(x)}` };
   return html("bdi", look, parts.filter(Boolean).join(" · "));
 }
 
@@ -63,9 +63,9 @@ function notesOf(unit) {
 function makeMessage(unit) {
   const row = html(
     "li",
-    { id: `unit-${unit}`, role: "option", click: (event) => clickUnit(unit, event) },
+    { id: `unit-${numberOf(unit)}`, role: "option", click: (event) => clickUnit(unit, event) },
     span("day"),
-    span("number", unit),
+    span("number", numberOf(unit)),
     span("time", clockAndDay(unit).clock),
     span("body"),
     span("notes"),
@@ -131,7 +131,7 @@ const startDialogue = cached(
     messageRows.forget();
     threadRows.forget();
     const clocks = range(0, Math.min(gold.length, 200)).map((unit) => clockAndDay(unit).clock.length);
-    byId("units").style.setProperty("--digits", String(gold.length - 1).length);
+    byId("units").style.setProperty("--digits", String(numberOf(gold.length - 1)).length);
     byId("units").style.setProperty("--clock", Math.max(...clocks));
   },
 );
@@ -147,5 +147,5 @@ function showMessages(stay) {
   listMessages();
   if (stay) messageRows.draw();
   else messageRows.reveal(view.unit);
-  byId("units").setAttribute("aria-activedescendant", `unit-${view.unit}`);
+  byId("units").setAttribute("aria-activedescendant", `unit-${numberOf(view.unit)}`);
 }

@@ -8,12 +8,12 @@ function linkFacts({ kind, type, confidence }) {
 }
 
 function stepTo(unit) {
-  if (unit === undefined || unit < 0) return;
+  if (unit === undefined) return;
   goTo(view.dialogue, unit);
   focusMessages();
 }
 
-const stepToParent = () => stepTo(parents()[view.unit]);
+const stepToParent = () => stepTo(parentOf(view.unit));
 const stepToReply = () => stepTo(outgoingLinks()[view.unit][0]?.y);
 
 function stepInThread(step) {

@@ -105,9 +105,10 @@ function showSearch() {
 
 function goToLine({ target, key }) {
   if (key !== "Enter") return target.setCustomValidity("");
-  const unit = Number(target.value.match(/^\s*#?(\d+)\s*$/)?.[1]);
-  if (!(unit < currentUnits().length)) {
-    target.setCustomValidity(`Give a number from 0 to ${currentUnits().length - 1}.`);
+  const unit = unitNumbered(Number(target.value.match(/^\s*#?(\d+)\s*$/)?.[1]));
+  if (unit === null) {
+    const held = currentDialogue().threads ? " that this page holds" : "";
+    target.setCustomValidity(`Give a number from ${numberOf(0)} to ${numberOf(currentUnits().length - 1)}${held}.`);
     return target.reportValidity();
   }
   target.value = "";

@@ -59,7 +59,7 @@ function toggleThread(start) {
 
 const threadRows = new Rows(byId("threads"), {
   guess: () => 44,
-  make: (start) => html("li", { id: `thread-${start}`, role: "option", click: () => toggleThread(start) }),
+  make: (start) => html("li", { id: `thread-${numberOf(start)}`, role: "option", click: () => toggleThread(start) }),
   paint: paintThread,
 });
 
@@ -83,7 +83,7 @@ function showThreads() {
   write("threads-title", counted(listedThreads().length, "thread"));
   listThreads();
   threadRows.reveal(start);
-  byId("threads").setAttribute("aria-activedescendant", `thread-${start}`);
+  byId("threads").setAttribute("aria-activedescendant", `thread-${numberOf(start)}`);
 }
 
 function parserNotes() {
