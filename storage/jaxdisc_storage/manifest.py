@@ -129,7 +129,7 @@ class Manifest:
 
     def to_document(self) -> dict[str, Any]:
         """One that could not be read back is refused."""
-        body = asdict(self) | {"version": FORMAT_VERSION}
+        body: dict[str, Any] = asdict(self) | {"version": FORMAT_VERSION}
         if partial_weights := body["identity"].pop("partial_weights"):
             body["partial_weights"] = partial_weights
         body["checksum"] = digest(body)

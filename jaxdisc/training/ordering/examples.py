@@ -46,7 +46,10 @@ class OrderingTask:
             if len(dialogue.units) > MAX_UNITS or _source_length(self._pieces(dialogue.units)) > self.limit
         ]
         if long:
-            warn(f"Leaving out {counted(len(long), 'dialogue')} over {self.limit:,} tokens: {some(long)}.")
+            warn(
+                f"Leaving out {counted(len(long), 'dialogue')} over {self.limit:,} tokens: {some(long)}. "
+                "To train on a long log, cut it into dialogues with --cut or --gap."
+            )
         left_out = {*single, *long}
         return [dialogue for dialogue in dialogues if dialogue.key not in left_out]
 

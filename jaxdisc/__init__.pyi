@@ -1,0 +1,45 @@
+# The public names. `lazy_loader` reads this file, and imports each on its first use.
+from .analysis.analyse import Analysis as Analysis
+from .analysis.analyse import analyse as analyse
+from .analysis.audit import Audit as Audit
+from .analysis.audit import audit as audit
+from .attention.build import build as build
+from .attention.encoder import Encoder as Encoder
+from .attention.external import build_from_attention as build_from_attention
+from .conversations.live import Live as Live
+from .conversations.live import Placement as Placement
+from .conversations.threads import threads as threads
+from .corpus.options import InputFormat as InputFormat
+from .corpus.sources import read_corpus as read_corpus
+from .metrics.evaluate import Evaluation as Evaluation
+from .metrics.evaluate import evaluate as evaluate
+from .output.formats import render as render
+from .output.formats import to_frame as to_frame
+from .output.page.report import report as report
+from .output.svg import draw as draw
+from .parser.fit import fit as fit
+from .parser.parser import Parser as Parser
+from .parser.parser import load_parser as load_parser
+from .parsing import parse as parse
+from .selection.results import Comparison as Comparison
+from .selection.results import Selection as Selection
+from .selection.select import compare as compare
+from .selection.select import select as select
+from .selection.sweep import sweep as sweep
+from .selection.table import Result as Result
+from .selection.table import Sweep as Sweep
+from .storage import Dialogue as Dialogue
+from .storage import InputError as InputError
+from .storage import InputWarning as InputWarning
+from .storage import Link as Link
+from .storage import Store as Store
+from .storage import Unit as Unit
+from .storage import Verification as Verification
+from .storage import merge as merge
+from .storage import open_store as open_store
+from .storage import pack as pack
+from .storage import verify as verify
+from .training.ordering.finetune import finetune as finetune
+from .trees.eisner import eisner as eisner
+
+__version__: str

@@ -1,0 +1,3 @@
+"""The names of `jaxdisc_storage` that `jaxdisc` offers too."""
+
+from jaxdisc_storage import *  # noqa: F403
