@@ -7,7 +7,7 @@ STAC ?= stac
 STAC_STORE ?= stac.zarr
 SAMPLE_STORE := storage/jaxdisc_storage/sample.zip
 
-.PHONY: demo test test-quick lint gpu-check wheels stac-store sample-store
+.PHONY: demo test test-quick lint docs gpu-check wheels stac-store sample-store
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m jaxdisc.build_store --model facebook/bart-base --out demo.zarr
@@ -27,6 +27,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The options in docs/commands.md, from the commands' own help.
+docs: $(VENV)/.installed
+	$(BIN)/python docs/write_commands.py
 
 # No network: what $(PYTHON) lacks comes from the folder $(WHEELS), which `make wheels` fills.
 gpu-check:

@@ -1,6 +1,7 @@
 import ast
 import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -28,6 +29,17 @@ def test_commands_in_the_docs_exist():
     commands = re.findall(r"^(?:\$ )?jaxdisc ([a-z]+ .*)$", "\n".join(TEXT.split("```")[1::2]), re.MULTILINE)
     used = {make_parser().parse_args(shlex.split(command, comments=True)).command for command in commands}
     assert used == set(re.findall(r"^    ([a-z]+)", make_parser().format_help(), re.MULTILINE))
+
+
+def test_the_page_of_commands_is_current():
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert runpy.run_path(ROOT / "docs/write_commands.py")["rewritten"](page) == page, "run `make docs`"
+
+
+def test_help_lists_every_command_and_starts_with_threads():
+    (commands,) = (action.choices for action in make_parser()._actions if action.dest == "command")
+    listed = re.findall(r"^    ([a-z]+)", make_parser().format_help(), re.MULTILINE)
+    assert listed[0] == "threads" and sorted(listed) == sorted(commands)
 
 
 def test_every_public_name_is_documented_and_no_module_shadows_it():

@@ -12,6 +12,10 @@ def add_commands(command: AddCommand) -> None:
     )
     evaluate.add_argument("predicted", metavar="PREDICTED", help="the output of `parse`: jsonl, csv, conllu or rels")
     evaluate.add_argument("gold", metavar="GOLD", help="a corpus or a store with gold links")
-    evaluate.add_argument("--against", metavar="OTHER_PREDICTED", help="compare with it, with a paired interval")
+    evaluate.add_argument(
+        "--against",
+        metavar="OTHER_PREDICTED",
+        help="a second prediction of every scored dialogue, to compare with by a paired interval",
+    )
     add_input_options(evaluate)
     add_json(evaluate)

@@ -24,7 +24,7 @@ def add_commands(command: AddCommand) -> None:
     add_json(parser)
     flag: dict[str, Any] = {"action": "store_true", "default": None}  # unless it is given, a preset decides
     add = parser.add_argument_group("the recipe (the paper's by default)").add_argument
-    add("--preset", choices=defaults.PRESETS, help="short: 4,000 steps at 2e-5, with the last two options here")
+    add("--preset", choices=defaults.PRESETS, help="4,000 steps at 2e-5, with the last two options here")
     add("--epochs", type=int, metavar="N", help=f"default: {defaults.EPOCHS}")
     add("--shuffles", type=int, metavar="N", help=f"of each dialogue in an epoch (default: {defaults.SHUFFLES})")
     add("--max-steps", type=int, metavar="N", help="stop early; the learning rate then decays over N steps")

@@ -17,7 +17,7 @@ def add_commands(command: AddCommand) -> None:
         "chat.txt --labels labelled.jsonl --cues-only --out chat.parser",
     )
     add = fit.add_argument
-    add("store", metavar="STORE_OR_CORPUS")
+    add("store", metavar="STORE_OR_CORPUS", help="the dialogues, with their links unless --labels has those")
     add("--out", required=True, metavar="FILE", help="the parser's file")
     add("--split", metavar="S", help="default: every labelled split but a corpus's test split")
     add("--size", type=int, metavar="K", help="draw K labelled dialogues, and see no other label")

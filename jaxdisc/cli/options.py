@@ -26,7 +26,7 @@ def add_input_options(parser: ArgumentParser) -> None:
         "convokit or conllu (default: by content)",
         metavar="F",
     )
-    add("--encoding", "encoding", "where it is not UTF-8, UTF-16 or Windows-1252", metavar="NAME")
+    add("--encoding", "encoding", "of text files (default: by content)", metavar="NAME")
     add(
         "--column",
         "columns",
@@ -42,7 +42,7 @@ def add_input_options(parser: ArgumentParser) -> None:
     add(
         "--time-order",
         "time_order",
-        "day-month, month-day, hour-minute or minute-second, where a cut depends on it",
+        "day-month, month-day, hour-minute or minute-second, where the file does not show how its times are written",
         metavar="ORDER",
     )
     add("--sentences", "sentences", "split turns into a unit for each sentence", action="store_true")
@@ -69,7 +69,9 @@ def add_model(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running the model on a corpus").add_argument
     add("--model", metavar="NAME_OR_DIR", help=f"a Hub name or a folder (default: {defaults.MODEL})")
     add("--revision", metavar="REV", help="a Hub model's branch, tag or commit (default: main, or the parser's)")
-    add("--precision", choices=defaults.PRECISIONS, help="of the model's products (default: float32)")
+    add(
+        "--precision", choices=defaults.PRECISIONS, help="of the model's products; sums stay float32 (default: float32)"
+    )
     add(
         "--template",
         metavar="TEXT",
@@ -79,18 +81,19 @@ def add_model(parser: ArgumentParser) -> None:
         "--overlap",
         type=float,
         metavar="SHARE",
-        help="of a long dialogue's windows; 0.2 is faster (default: 0.5, or the parser's)",
+        help="of a window that a long dialogue's next window reads again; 0.2 is faster, and holds fewer distant pairs "
+        "(default: 0.5, or the parser's)",
     )
     add_input_options(parser)
 
 
 def add_attention_view(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--split", metavar="S", help="default: test where there is one, else every dialogue")
+    add("--split", metavar="S", help="default: a corpus's test split where there is one, else every dialogue")
     add(
         "--triangle",
         choices=defaults.TRIANGLES,
-        help="read attention from parent to dependent (upper) or back (lower; the default for a causal model)",
+        help="read attention from parent to dependent (upper, the default) or back (lower, as for a causal model)",
     )
     add("--score", choices=defaults.SCORES, help="the mean over tokens (default), or times the key unit's tokens")
 
@@ -103,7 +106,9 @@ def add_labels(parser: ArgumentParser, help: str = "a corpus whose links are use
 def add_dialogue_output(parser: ArgumentParser, otherwise: str, formats: Sequence[str] = defaults.FORMATS) -> None:
     add = parser.add_argument
     add("--format", choices=formats, help=f"default: by the ending of --out, else {otherwise}")
-    add("--out", metavar="FILE", help="write to a file instead of standard output")
+    add(
+        "--out", metavar="FILE", help="write to a file instead of standard output; csv can also be a .tsv or .xlsx file"
+    )
     add_force(parser)
 
 

@@ -18,11 +18,13 @@ def add_commands(command: AddCommand) -> None:
         "stac.zarr",
         "stac.zarr --triangle lower --score mass --sizes 10,50",
     )
-    select.add_argument("store", metavar="STORE")
+    select.add_argument("store", metavar="STORE", help="as `build` or `pack` wrote it, or `sample`")
     _add_selection(select)
     add_labels(select)
     select.add_argument("--scheduler", metavar="ADDRESS", help="decode on the workers of this Dask scheduler")
-    select.add_argument("--csv", metavar="FILE", help="also write the dialogue × layer × head table")
+    select.add_argument(
+        "--csv", metavar="FILE", help="also write the dialogue × layer × head table: .csv, .tsv or .xlsx"
+    )
     add_force(select)
 
     compare = command(
@@ -31,7 +33,9 @@ def add_commands(command: AddCommand) -> None:
         partial(show, "compare"),
         "before.zarr after.zarr",
     )
-    compare.add_argument("stores", nargs="+", metavar="STORE")
+    compare.add_argument(
+        "stores", nargs="+", metavar="STORE", help="two or more; the others are compared with the first"
+    )
     _add_selection(compare)
 
 
@@ -47,12 +51,21 @@ def _add_selection(parser: ArgumentParser) -> None:
     add_attention_view(parser)
     add = parser.add_argument
     add("--labelled-split", metavar="S", help="where labelled dialogues are drawn from (default: dev)")
-    add("--sizes", type=_sizes, metavar="K,K", help="labelled dialogues a draw (default: 10,30,50)")
+    add(
+        "--sizes",
+        type=_sizes,
+        metavar="K,K",
+        help="labelled dialogues a draw (default: 10,30,50); '' uses no labelled split",
+    )
     add("--runs", type=int, metavar="N", help=f"draws of each size (default: {defaults.RUNS})")
     add("--seed", type=int, metavar="N", help="of the draws and the bootstrap (default: 0)")
     add("--subset", choices=defaults.SUBSETS, help="score only dialogues with such gold links (default: all)")
     add("--by", choices=defaults.LEVELS, help="choose among heads (default), or layers' means")
-    add("--relation", metavar="TYPE", help="count only gold links of this type")
+    add(
+        "--relation",
+        metavar="TYPE",
+        help="count only gold links of this type, and only the predicted links of their dependents",
+    )
     add_json(parser)
 
 

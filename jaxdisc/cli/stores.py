@@ -33,7 +33,12 @@ def add_commands(command: AddCommand) -> None:
     add("--float16", action="store_true", help="keep attention to three digits, in half the bytes")
     add("--splits", type=_words, metavar="S,S", help="only these splits")
     add("--layers", type=read_layers, metavar="A-B", help="only these layers, which keep their numbers")
-    add("--without", type=_words, metavar="WHAT", help="leave out any of texts,speakers,vectors")
+    add(
+        "--without",
+        type=_words,
+        metavar="WHAT",
+        help="leave out any of texts,speakers,vectors; vectors go with the texts, and names within texts stay",
+    )
     add("--licence", metavar="ID", help="for the card, such as cc-by-nc-sa-4.0")
     add("--credit", metavar="TEXT", help="for the card: who made the corpus")
     add_force(pack)
