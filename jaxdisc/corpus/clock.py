@@ -1,16 +1,20 @@
 """What times are read as: day or month, hours or minutes, the half of the day, and the year."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, repeat, starmap
+from operator import is_
 from typing import NamedTuple
 
 from jaxdisc.corpus.options import TIME_ORDERS
-from jaxdisc.corpus.stamps import DAY, HOUR, At, Day, Days, Face, Stamp, clock_text, plain_at, stamp_of
+from jaxdisc.corpus.stamps import DAY, HOUR, PAST_THE_HOUR, At, Day, Days, Face, Stamp, clock_text, plain_at, stamp_of
 
 DAY_ORDERS, CLOCK_ORDERS = TIME_ORDERS[:2], TIME_ORDERS[2:]
 NO_YEAR = 1901  # stands in where a file has none; no chat is that old
+_PAST_THE_HOUR = re.compile(r"[^:]{5,}\d:([0-5]\d(?::[0-5]\d)?)(?![:\d])")
+_PAST = {text: text for text in PAST_THE_HOUR} | {text[:2]: text for text in PAST_THE_HOUR[::60]}
 Time = str | float | None
 
 
@@ -116,22 +120,18 @@ class Clock:
 
 def plain_ats(times: Sequence[Time]) -> list[At] | None:
     """The `at`s of times that are all numbers or ISO 8601, else None."""
-    ats: list[At] = []
-    for time in times:
-        if time is None:
-            ats.append(None)
-        elif (at := plain_at(time)) is None:
-            return None
-        else:
-            ats.append(at)
-    return ats
+    if (first := next((time for time in times if time is not None), None)) is not None and plain_at(first) is None:
+        return None
+    ats = [None if time is None else plain_at(time) for time in times]
+    return ats if sum(map(is_, ats, repeat(None))) == sum(map(is_, times, repeat(None))) else None
 
 
 class Settled:
     """How a file's times are to be read, from all of them. `orders` are the user's and then the format's."""
 
     def __init__(self, logs: Iterable[Sequence[Time]], orders: Sequence[str | None]) -> None:
-        stamped = [[(time, stamp) for time in log if (stamp := _stamp(time))] for log in logs]
+        self._logs = [(log, _hours(log)) for log in logs]
+        stamped = [[(time, stamp) for time, *_ in hours if (stamp := _stamp(time))] for _, hours in self._logs]
         day_order = next((order for order in orders if order in DAY_ORDERS), None)
         clock_order = next((order for order in orders if order in CLOCK_ORDERS), None)
         month_first, days_sure = (day_order == "month-day", True) if day_order else _day_order(stamped)
@@ -140,15 +140,59 @@ class Settled:
         self._other = Reading(month_first == days_sure, recording == clocks_sure)
         self._orders = CLOCK_ORDERS if days_sure else DAY_ORDERS
 
+    def __iter__(self) -> Iterator[list[At]]:
+        """The `at`s of each log."""
+        return starmap(self._ats, self._logs)
+
     def read(self, times: Sequence[Time]) -> list[At]:
-        """The `at`s of one log."""
-        ats = _read(times, self._reading)
+        """The `at`s of other times of the same file."""
+        return self._ats(times, _hours(times))
+
+    def _ats(self, times: Sequence[Time], hours: list["_Hour"]) -> list[At]:
+        ats = _filled(times, hours, self._reading)
         if self._other != self._reading:
-            for number, (at, other) in enumerate(zip(ats, _read(times, self._other), strict=True)):
+            for number, (at, other) in enumerate(zip(ats, _filled(times, hours, self._other), strict=True)):
                 if isinstance(at, str) and at != other:
                     ats[number] = unsure = Unsure(at)
                     unsure.other, unsure.orders = other, self._orders
         return ats
+
+
+class _Hour(NamedTuple):
+    """A run of dated times that differ only past the hour. A long log is read by the first of each."""
+
+    first: Time
+    start: int
+    past: slice  # where its times have their minutes and seconds
+
+
+def _hours(times: Sequence[Time]) -> list[_Hour]:
+    hours = []
+    head = tail = None
+    past = slice(0)
+    for number, time in enumerate(times):
+        if not isinstance(time, str):
+            head = None
+        elif head == time[: past.start] and tail == time[past.stop :] and time[past] in _PAST:
+            continue
+        elif (found := _PAST_THE_HOUR.match(time)) and (stamp := _stamp(time)) and all(stamp):
+            past = slice(*found.span(1))
+            head, tail = time[: past.start], time[past.stop :]
+        else:
+            head = None
+        hours.append(_Hour(time, number, past))
+    return hours
+
+
+def _filled(times: Sequence[Time], hours: list[_Hour], reading: Reading) -> list[At]:
+    ats: list[At] = []
+    stops = [hour.start for hour in hours[1:]] + [len(times)]
+    for (_, start, past), stop, at in zip(hours, stops, _read([hour.first for hour in hours], reading), strict=False):
+        ats.append(at)
+        if stop > start + 1:
+            head, tail = str(at)[:14], str(at)[19:]
+            ats += [f"{head}{_PAST[time[past]]}{tail}" for time in times[start + 1 : stop]]  # type: ignore[index]
+    return ats
 
 
 def _read(times: Sequence[Time], reading: Reading) -> list[At]:

@@ -17,13 +17,13 @@ class InputFormat:
 
     Attributes:
         name: The reader, such as "csv" or "whatsapp".
-        encoding: For files that are not UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
+        encoding: Such as "cp1251", where the one that is detected is wrong.
         columns: A field's column in a table: its name, its number from 1, or "" for none. The fields are speaker,
             text, dialogue, id, reply_to, type, time, date and split.
         speakers: The only names that start a turn in a transcript or in captions.
         cut: Cut into dialogues by any of "thread", "day" and "blank".
         gap: Cut where nobody speaks for more than so many minutes.
-        time_order: "day-month", "month-day", "hour-minute" or "minute-second", where a cut depends on it.
+        time_order: "day-month", "month-day", "hour-minute" or "minute-second", where the file does not settle it.
         sentences: Split turns into a unit for each sentence.
         language: Whose rules `sentences` follows.
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING, TypeAlias, Union, cast
 
 from jaxdisc.corpus import limits
 from jaxdisc.corpus.cuts import cut, split_sentences
@@ -23,7 +23,7 @@ from jaxdisc.corpus.readers.research import CONVOKIT_FILES, read_record
 from jaxdisc.corpus.readers.tables import header_of, is_frame, read_frame
 from jaxdisc.corpus.times import with_times
 from jaxdisc.corpus.timing import timed
-from jaxdisc.corpus.turns import Stream, linked
+from jaxdisc.corpus.turns import Stream, Turn, linked
 from jaxdisc.wording import check_choice, counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store, is_store, open_store
 from jaxdisc_storage.locations import local_paths, split_and_place
@@ -208,9 +208,9 @@ def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) ->
 def _dialogues(origin: Origin, item: Dialogue | Stream) -> Iterator[Dialogue]:
     blocks: list[int] = []
     if isinstance(item, Stream):
-        if not (turns := list(item.turns)):
+        if not (turns := cast(list[Turn], item.turns)):
             return
-        blocks = [turn.block for turn in turns]
+        blocks = [turn.block for turn in turns] if "blank" in origin.options.cut else []
         item = linked(origin, item, turns)
     yield from cut(origin, item, blocks) if origin.options.cuts else [item]
 
@@ -218,7 +218,8 @@ def _dialogues(origin: Origin, item: Dialogue | Stream) -> Iterator[Dialogue]:
 def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:
     if "/" in dialogue.split:
         raise InputError(f"{origin.name}: the split {dialogue.split!r} of {dialogue.id!r} holds a slash. Rename it.")
-    for number, unit in enumerate(dialogue.units):
+    odd = any(len(text := unit.text) > _LONG or not text or text.isspace() for unit in dialogue.units)
+    for number, unit in enumerate(dialogue.units if odd else ()):
         if len(unit.text) > _LONG:
             limits.check_characters(unit.text, f"{origin.name}, {dialogue.id!r} unit {number}")
     if origin.options.sentences:
@@ -226,7 +227,7 @@ def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:
     if isinstance(origin.options, LimitedInput):
         how = ", in sentences," if origin.options.sentences else ""
         limits.check_units(len(dialogue.units), f"{origin.name}: {dialogue.id!r}{how}", origin.options)
-    for number, unit in enumerate(dialogue.units):
+    for number, unit in enumerate(dialogue.units if odd else ()):
         if not unit.text.strip():
             origin.count("kept {unit} without text", f"{dialogue.id!r} unit {number}", warning=False)
         elif len(unit.text) > _LONG:

@@ -12,6 +12,9 @@ HOUR = 3_600
 DAY = 24 * HOUR
 UNIX_TIMES = 1e8  # 1973: a smaller number is seconds into a recording
 
+_SIXTY = [f"{number:02}" for number in range(60)]
+PAST_THE_HOUR = [f"{minute}:{second}" for minute in _SIXTY for second in _SIXTY]
+
 _LONGEST = 100  # characters
 _DATE = re.compile(rf"(?<![\d:])(?:{DATE}|\d\d?(?:/|[월月] ?)\d\d?|\d\d?\.\d\d?\.(?!\d))(?![\d:])")
 _CLOCKS = [
@@ -78,19 +81,28 @@ def plain_at(time: str | float) -> At:
                 moment = datetime.fromisoformat(time)
             except ValueError:
                 return None
-            if len(time) == 10 or (time[10] == "T" and time[13:14] == ":" and " " not in time):
+            if len(time) == 10 or (time[13:14] == ":" and time[10] == "T" and " " not in time):
                 return time
-            return f"{time[:10]}T{time[11:]}" if len(time) == 19 and time[16] == ":" else moment.isoformat()
+            return time.replace(" ", "T") if time[10::3] == " ::" and len(time) == 19 else moment.isoformat()
         if not (time.replace(".", "", 1).isdecimal() and len(time) < _LONGEST):
             return None
         time = float(time)
     if -UNIX_TIMES < time < UNIX_TIMES:
         return time
     try:  # in seconds, or any thousandth of them
+        if type(time) is int and 0 < time < 1e11:
+            return f"{_unix_hour(time // HOUR)}{PAST_THE_HOUR[time % HOUR]}+00:00"
+        if type(time) is int and 1e11 <= time < 1e14:
+            return f"{_unix_hour(time // 3_600_000)}{PAST_THE_HOUR[time // 1000 % HOUR]}.{time % 1000:03}+00:00"
         seconds = time if time < 1e11 else time / 1000 ** (int(math.log10(time) - 8) // 3)
         return datetime.fromtimestamp(seconds, UTC).isoformat()
     except (ValueError, ArithmeticError, OSError):
         return None
+
+
+@lru_cache(2**8)
+def _unix_hour(hour: int) -> str:
+    return datetime.fromtimestamp(hour * HOUR, UTC).isoformat()[:14]
 
 
 @lru_cache(2**12)

@@ -29,7 +29,7 @@ def with_times(dialogue: Dialogue) -> Dialogue:
     if has_ats(dialogue.units) or all(unit.time is None for unit in dialogue.units):
         return dialogue
     times = [unit.time for unit in dialogue.units]
-    return with_ats(dialogue, plain_ats(times) or Settled([times], ()).read(times))
+    return with_ats(dialogue, plain_ats(times) or next(iter(Settled([times], ()))))
 
 
 def has_ats(units: Iterable[Unit]) -> bool:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
+from typing import cast
 
-from jaxdisc.corpus.clock import DAY_ORDERS, Settled, plain_ats
+from jaxdisc.corpus.clock import DAY_ORDERS, NO_YEAR, Settled, plain_ats
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.stamps import HOUR, At, stamp_of
 from jaxdisc.corpus.times import day_of, has_ats, seconds_of, with_ats
@@ -40,9 +41,10 @@ def timed(origin: Origin, found: Iterable[Dialogue | Stream]) -> Iterator[Dialog
     if order in DAY_ORDERS:
         _check_order(origin, order, logs)
     waiting.reverse()
+    readings = iter(settled)
     while waiting:
         item, ready = waiting.pop()
-        yield item if ready else _with(origin, item, settled.read([unit.time for unit in _units(item)]), settled)
+        yield item if ready else _with(origin, item, next(readings), settled)
 
 
 def _units(item: Dialogue | Stream) -> Sequence[Unit]:
@@ -58,7 +60,7 @@ def _check_order(origin: Origin, order: str, logs: list[list[At]]) -> None:
 def _with(origin: Origin, item: Dialogue | Stream, ats: list[At], settled: Settled | None) -> Dialogue | Stream:
     if isinstance(item, Dialogue):
         return with_ats(item, ats)
-    turns = item.turns = list(item.turns)
+    turns = cast(list[Turn], item.turns)
     if not item.verbatim and _runs_backward(turns, ats, settled):
         origin.count("reversed {dialogue} that had the newest message first", repr(item.id))
         turns.reverse()
@@ -77,12 +79,14 @@ def _runs_backward(turns: list[Turn], ats: list[At], settled: Settled | None) ->
     if not known:
         early, late = _replies_before_parents(turns), _replies_before_parents(turns[::-1])
         return early > 0 == late and (early > 1 or _counts_down(turns))
-    if settled is None or not isinstance(known[0], str):
+    # A clock or a year that falls back was taken to have started again, so these are read in both directions.
+    turning = isinstance(known[0], str) and (day_of(known[0]) or "") < str(NO_YEAR + 4)
+    if not (settled and turning):
         first, last = seconds_of([known[0], known[-1]])
         if not first > last:  # as in nearly every file
             return False
     steps = _steps(ats)
-    if settled and isinstance(known[0], str):  # a clock or a year that falls back was taken to have started again
+    if settled and turning:
         if 2 * sum(0 < step <= HOUR for step in steps) > len(steps):
             return False
         backward = _steps(settled.read([turn.time for turn in reversed(turns)]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import normalize
 
+from jaxdisc.corpus import limits
 from jaxdisc.corpus.origin import Origin
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import FILE, GUESS, ORIGINS
@@ -95,8 +96,8 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
     spoken = 0
     for turn in stream.turns:
         turns.append(turn)
-        spoken += bool(turn.text)
-        origin.check_turns(spoken, stream.id)
+        if (spoken := spoken + bool(turn.text)) == limits.MAX_UNITS + 1:
+            origin.check_turns(spoken, stream.id)
     if stream.verbatim:
         return turns
     spellings: dict[str, str] = {}
@@ -114,7 +115,7 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
 
 
 def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
-    """Where an id repeats, a reply goes to its latest bearer so far."""
+    """Where an id repeats, a reply goes to its latest bearer so far. It empties `turns`."""
     answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
     position = {turns[number].id: number for number in reversed(range(len(turns))) if turns[number].id in answered}
     links = []
@@ -135,7 +136,9 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
                 labelled.append(number)
         if turn.id in answered:
             position[turn.id] = number
-    units = [Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at) for t in turns]
+    turns.reverse()  # and taken from the end, so that a long log is never held twice
+    taken = (turns.pop() for _ in range(len(turns)))
+    units = [Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at) for t in taken]
     split = stream.split or origin.split
     if stream.explicit and (labelled or parsed):
         known = sorted(set(labelled) - {link.dependent for link in links if link.origin == GUESS})

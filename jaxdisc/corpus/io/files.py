@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, count, dropwhile, islice
+from itertools import chain, count, dropwhile, filterfalse, islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -23,6 +23,12 @@ from jaxdisc_storage import InputError
 _ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError, OverflowError)
 _MAX_DEPTH = 32
 _BLOCK = 2**20  # bytes that are read at once
+_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Those in which people's files come. Left to choose from all, the library takes more short files for rare ones.
+_ENCODINGS = (
+    *("utf-16", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp866"),
+    *("koi8-r", "koi8-u", "iso8859-2", "iso8859-7", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
 _OUR_CSV = re.compile(r"dialogue,unit,source_id,[a-z,]*\r\n")  # which keeps any character of a text
 _NAMED_BY_FOLDER = ("_chat.txt", "utterances.jsonl", "utterances.json")  # WhatsApp's on iOS, and ConvoKit's
@@ -199,13 +205,13 @@ class File(Origin):
         data = b"".join(islice(telling, 2))
         if len(data) == 2 * _BLOCK:  # two bytes of ASCII end a character, in UTF-8 and in UTF-16
             data = data[: next((end for end in range(len(data), 0, -2) if data[end - 2 : end].isascii()), None)]
-        if not (encoding := "utf_8" if data.isascii() else encoding_of(data)):
+        if not (encoding := encoding_of(data)):
             raise InputError(
-                f"{self.name} is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. "
-                "Save it as UTF-8, or name its --encoding, such as utf-16-le or shift_jis."
+                f"{self.name} is not text in an encoding that is known. "
+                "Save it as UTF-8, or name its --encoding, such as utf-16-le."
             )
-        if encoding == "cp1252":
-            self.say("read as Windows-1252. If its letters look wrong, name its --encoding.", warning=False)
+        if not encoding.startswith("utf"):
+            self.say(f"read as {encoding}. If its letters look wrong, name its --encoding.", warning=False)
         return encoding
 
     def _blocks(self) -> Iterator[bytes]:
@@ -220,12 +226,17 @@ class File(Origin):
 
 
 def encoding_of(data: bytes) -> str | None:
-    from charset_normalizer import from_bytes
+    """None for what is no text. UTF-8 with a few broken bytes is still UTF-8, so that they are found."""
+    broken = len(data) - len(data.decode(errors="ignore").encode())
+    if not broken or 10 * broken <= len(data.translate(None, bytes(range(128)))):
+        return "utf_8"
+    import chardet
 
-    # Left to choose from all code pages, the library takes short Windows-1252 files for others.
-    # Its ranking is not used: it finds emoji and arrows more garbled than their bytes in Windows-1252.
-    fitting = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=99, preemptive_behaviour=False)
-    return min((match.encoding for match in fitting), key=lambda encoding: encoding == "cp1252", default=None)
+    if b"\0" not in data and data[:2] not in _UTF_16:
+        # The library looks at a text's start, takes IRC's colours for binary data, and believes a <meta charset>.
+        lines = re.split(rb"[\x01-\x1f<]", data)
+        data = b"\n".join([*filterfalse(bytes.isascii, lines), b"\n".join(filter(bytes.isascii, lines))[:300]])
+    return chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
 
 
 def _whole_lines(texts: Iterator[str]) -> Iterator[str]:

@@ -4,8 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 
 from jaxdisc.corpus import limits
@@ -142,10 +141,8 @@ def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None =
     key = (split, id)
     cells: dict[str, str] = {}
     for number, (place, cells, block) in enumerate(rows, 1):
-        if "dialogue" not in cells:
-            key = (cells.get("split", "").strip() or split, id)
-        elif name := _id(cells["dialogue"]):
-            key = (cells.get("split", "").strip() or split, name)
+        if name := _id(cells["dialogue"]) if "dialogue" in cells else id:
+            key = (cells["split"].strip() or split if "split" in cells else split, name)
         else:
             origin.count("put {row} without a dialogue into the one above", place)
         turns = groups[key]
@@ -156,26 +153,27 @@ def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None =
                 raise InputError(f"{origin.name}, {place}: one message has thousands of rows. Remove the repeats.")
         else:
             turns.append(turn)
-            origin.check_turns(len(turns), key[1])
+            if len(turns) == limits.MAX_UNITS + 1:
+                origin.check_turns(len(turns), key[1])
     ours = "source_id" in cells
     for turns in groups.values():
         _resolve(origin, turns)
         if "time" in cells and "date" not in cells and not ours:  # no name explains these times
-            check_column(origin, [turn for turn in turns if turn.time is not None and turn.text])
+            check_column(origin, turns)
     if ours and "origin" not in cells:
         mark_starts(list(groups.values()))
     # A platform records only replies. Starts of threads and relations' names come from whoever labelled the table.
-    turns = [turn for turns in groups.values() for turn in turns if turn.replies is not None]
-    labelled = ours or any(not turn.replies or turn.replies[0].type for turn in turns)
-    kind = Stream("", (), verbatim=ours, unordered=not ours, origin=LABEL if labelled else FILE)
-    kind.explicit = "origin" in cells
-    return (replace(kind, id=name, turns=turns, split=split) for (split, name), turns in groups.items())
+    stated = (turn.replies for turns in groups.values() for turn in turns if turn.replies is not None)
+    source = LABEL if ours or any(not replies or replies[0].type for replies in stated) else FILE
+    stream = partial(Stream, verbatim=ours, unordered=not ours, origin=source, explicit="origin" in cells)
+    return (stream(name, groups.pop((split, name)), split) for split, name in list(groups))
 
 
 def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number: int) -> Turn:
     speaker = cells.get("speaker", "")
     text = cells.get("text", "")
-    id = _id(cells.get("id", ""))
+    if (id := cells.get("id", "").strip()).endswith(".0"):
+        id = _id(id)
     if (source_id := cells.get("source_id")) is None:  # not our own CSV, which is taken as it is
         source_id = id if "id" in cells else str(number)
         text = text.strip()
@@ -199,7 +197,7 @@ def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number:
     if "origin" in cells and (stated := cells["origin"].strip().lower()):
         replies = stated_replies(replies or (), stated, f"{origin.name}, {place}")
     at = None
-    if written := cells.get("at"):
+    if "at" in cells and (written := cells["at"]):
         at = own_at(time if written == time else number_or_text(written.strip()), time)
     return Turn(sys.intern(speaker), text, time, id, place, replies, block, source_id, at)
 
@@ -212,11 +210,12 @@ def _id(cell: str) -> str:
 
 def _resolve(origin: Origin, turns: list[Turn]) -> None:
     """Only the ids can tell whether a reply-to names one message, several or none."""
-    ids = set()
-    for turn in turns:
-        if turn.id and turn.id in ids:
+    ids = {turn.id for turn in turns}
+    seen = set()
+    for turn in turns if len(ids) < len(turns) else ():
+        if turn.id and turn.id in seen:
             origin.count("found {repeated id}. If that column names dialogues, give --column dialogue=NAME", turn.place)
-        ids.add(turn.id)
+        seen.add(turn.id)
     for turn in filter(attrgetter("replies"), turns):
         given = turn.replies or ()
         if given is GUESSED_START or (len(given) == 1 and given[0].to in ids):

@@ -20,7 +20,9 @@ _DAY_NUMBERS = range(20_000, 70_000)  # a spreadsheet's, from 1954 to 2091
 
 def number_or_text(time: str) -> str | float | None:
     """A table's cell as JSON would hold it."""
-    if not (number := _NUMBER.fullmatch(time)):
+    if time.isdecimal() and time.isascii() and time[0] != "0" and len(time) < 19:
+        return int(time)
+    if ":" in time or not (number := _NUMBER.fullmatch(time)):
         return time or None
     return int(time) if number["whole"] else float(time.replace(",", "."))
 
@@ -66,10 +68,11 @@ def _is_dotted_clock(times: Iterable[str | float | None]) -> bool:
 
 def check_column(origin: Origin, turns: list[Turn]) -> None:
     """What only a whole column of times can tell: that they are clocks with dots, or hardly seconds."""
-    if _is_dotted_clock(turn.time for turn in turns):
+    if _is_dotted_clock(turn.time for turn in turns if turn.time is not None and turn.text):
         for turn in turns:
-            turn.time = str(turn.time).replace(".", ":")
-    numbers = [turn.time for turn in turns[:1_000] if isinstance(turn.time, int | float) and turn.time < 1e8]
+            turn.time = turn.time.replace(".", ":") if isinstance(turn.time, str) else turn.time
+    times = (turn.time for turn in turns[:1_000] if turn.text)
+    numbers = [time for time in times if isinstance(time, int | float) and time < UNIX_TIMES]
     if len(numbers) > 2:
         pause = sorted(abs(b - a) for a, b in pairwise(numbers))[len(numbers) // 2 - 1]
         if pause > 1_000 or (0 < pause < 0.1 and int(numbers[0]) in _DAY_NUMBERS):
