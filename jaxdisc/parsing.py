@@ -111,7 +111,7 @@ def parse(
     if candidates:
         return parsed
     parsed = list(map(without_cycles, parsed))
-    warn_of_few_threads(parsed, guesser)
+    warn_of_few_threads(parsed, guesser if structure == "graph" else None)
     return Trees(parsed)
 
 

@@ -121,10 +121,10 @@ def link_logs(inputs: Inputs, guesser: Guesser) -> Guesses:
 
 def warn_of_few_threads(parsed: Iterable[Dialogue], guesser: Guesser | None) -> None:
     """A parser that learned from single conversations, or a tree, hardly ever starts a new one."""
-    guessed = (d for d in parsed if d.labelled is not None and len(d.units) - len(d.labelled) >= _LONG_LOG)
+    guessed = (d for d in parsed if len(d.units) - len(d.labelled_units) >= _LONG_LOG)
     crowded = (d for d in guessed if len({unit.speaker for unit in d.units}) >= _CROWD)
     if tangled := [dialogue.key for dialogue in crowded if max(thread_numbers(dialogue)) < 2]:
-        advice = "If it holds several conversations, `jaxdisc threads` untangles them."
+        advice = "If it holds several conversations, `jaxdisc threads` untangles them with its default parser."
         if guesser and guesser.name in ("general", "light"):
             advice = "That is usual for a meeting, of which the open questions and who answers whom say more."
         warn(f"This puts a long log of many people into one or two threads: {some(tangled)}. {advice}")

@@ -55,6 +55,7 @@ def render(dialogues: Dialogue | Iterable[Dialogue], format: str = "text") -> st
         The whole content of such a file.
 
     Example:
+        >>> from jaxdisc import Unit
         >>> lunch = Dialogue("lunch", "dev", (Unit("Mara", "noon?"), Unit("Tobi", "yes")), (Link(0, 1),))
         >>> print(render(lunch), end="")
         dev/lunch
