@@ -17,9 +17,9 @@ from .output.formats import render as render
 from .output.formats import to_frame as to_frame
 from .output.page.report import report as report
 from .output.svg import draw as draw
-from .parser.fit import fit as fit
 from .parser.parser import Parser as Parser
 from .parser.parser import load_parser as load_parser
+from .parser.training.fit import fit as fit
 from .parsing import parse as parse
 from .selection.results import Comparison as Comparison
 from .selection.results import Selection as Selection

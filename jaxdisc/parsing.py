@@ -18,8 +18,7 @@ from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics import baselines
 from jaxdisc.output.svg import Trees
 from jaxdisc.parser.decode import ALL_CANDIDATES
-from jaxdisc.parser.further_models import Also
-from jaxdisc.parser.model import encoder_of
+from jaxdisc.parser.sources import Also, encoder_of
 from jaxdisc.wording import check_choice, some, warn
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
 

@@ -5,14 +5,14 @@ python -m experiments.ready.fitted DATA
 DATA holds the folders `stac`, `molweni` and `irc`.
 """
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
 import jaxdisc
+from experiments.measuring import command_line
 from experiments.stores import BASE, store_of
+from jaxdisc.parser.parser import READY
 
-FOLDER = Path(jaxdisc.__file__).with_name("parser") / "ready"
 # What each is fitted on, and what it says of that.
 PARSERS = {
     "stac": (
@@ -36,14 +36,11 @@ def make(data: Path, name: str) -> jaxdisc.Parser:
             other = store_of(data, corpus, BASE, *splits)
             found = jaxdisc.evaluate(jaxdisc.parse(other, *splits, parser=parser), other.dialogues(*splits))
             scores.append(f"{found.f1:.1f} on {title} (LAST {found.last_f1:.1f})")
-    return replace(parser, notes=(f"This parser was fitted on {source}.", f"Its F1 is {', '.join(scores)}."))
+    return replace(parser, name=name, notes=(f"This parser was fitted on {source}.", f"Its F1 is {', '.join(scores)}."))
 
 
 if __name__ == "__main__":
-    arguments = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    arguments.add_argument("data", type=Path, metavar="DATA")
-    folder = arguments.parse_args().data
-    FOLDER.mkdir(exist_ok=True)
+    folder = command_line(__doc__).parse_args().data
     for ready in PARSERS:
-        make(folder, ready).save(FOLDER / f"{ready}.parser")
+        make(folder, ready).save(READY / f"{ready}.parser")
         print(jaxdisc.load_parser(ready), end="\n\n")

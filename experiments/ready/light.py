@@ -6,25 +6,23 @@ DATA holds the folders `irc_ubuntu`, `molweni`, `msdc` and `ami_pairs`, and for 
 Empty WORK after a change to the cues, the mixture or the recipe.
 """
 
-import json
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from experiments import measuring
-from experiments.ready import mixture, scores, training
-from experiments.ready.examples import Examples
-from experiments.ready.mixture import SOURCES
-from experiments.ready.variations import Log, dialogue_of, log_of
-from jaxdisc.parser.container import READY
-from jaxdisc.parser.history import REACH, History, Vocabulary
-from jaxdisc.parser.light import LightParser, load_light
-from jaxdisc.parser.light_cues import inputs_of
-from jaxdisc_storage.atomic import written_whole
+from experiments.ready import mixture, scores
+from jaxdisc import Parser, load_parser
+from jaxdisc.parser.decode import Calibration
+from jaxdisc.parser.features.history import REACH
+from jaxdisc.parser.parser import READY, hashes_of
+from jaxdisc.parser.run import find_links
+from jaxdisc.parser.stages.ranker import CUES, Ranker
+from jaxdisc.parser.training.ranker import Examples, Mixture, Recipe, best_temperature, fit_ranker
 
 SEEDS = (0, 1, 2)  # of `light`, the first is shipped
-RECIPE = training.Recipe()
+RECIPE = Recipe()
+MARGIN = 0.5  # in logits
 SHARES = {
     "ubuntu": 0.23,
     "busy_channels": 0.08,
@@ -41,9 +39,9 @@ SHARES = {
     "typed_meetings": 0.06,
 }
 TRAINED_ON = (
-    "This parser was trained on "
-    + "; ".join(f"{source['name']} ({source['credit']}, {source['licence']})" for source in SOURCES)
-    + ". All allow commercial use."
+    "This parser was trained on Ubuntu IRC, train (Kummerfeld et al. 2019, CC BY 4.0); Molweni, dev (Li et al. 2020, "
+    "Apache 2.0); MSDC, train (Thompson, Hunter and Asher 2024, CC0 1.0); AMI, train "
+    "(Carletta et al. 2005, CC BY 4.0). All allow commercial use."
 )
 ONE_THREAD = (
     "It learnt to part the threads of chat channels. A meeting or a talk of two usually comes out as one thread."
@@ -55,46 +53,33 @@ ENGLISH = (
 NOTES = (TRAINED_ON, f"It looks only backward, up to {REACH} units, and gives links no types.", ONE_THREAD, ENGLISH)
 
 
-def kept_vocabulary(data: Path, work: Path) -> Vocabulary:
-    path = work / "words.json"
-    if not path.exists():
-        with written_whole(path) as file:
-            file.write(json.dumps(mixture.commonest_words(data)).encode())
-    return Vocabulary(json.loads(path.read_text()))
-
-
-def examples_of(logs: Iterable[Log], vocabulary: Vocabulary) -> Iterator[Examples]:
-    for log in logs:
-        examples = Examples.of(log, inputs_of(History(vocabulary).extend(dialogue_of(log, "").units)))
-        yield examples.only(examples.teaching())
-
-
 @cache
-def ingredient(name: str, data: Path, work: Path) -> Examples:
-    vocabulary = kept_vocabulary(data, work)
-    return Examples.kept(work / f"light-{name}.npz", lambda: examples_of(mixture.logs_of(name, data), vocabulary))
+def untrained(data: Path) -> tuple[Ranker, Mixture]:
+    ranker = Ranker(mixture.commonest_words(data), {group: tuple(cues) for group, cues in CUES.items()})
+    return ranker, [(share, Examples.of(ranker, None, mixture.dialogues_of(n, data))) for n, share in SHARES.items()]
 
 
-def kept_parser(seed: int, data: Path, work: Path) -> LightParser:
+def kept_parser(seed: int, data: Path, work: Path) -> Parser:
     path = work / f"light-{seed}.parser"
     if not path.exists():
-        vocabulary = kept_vocabulary(data, work)
-        ingredients = [(share, ingredient(name, data, work)) for name, share in SHARES.items()]
-        weights = training.train(ingredients, RECIPE, seed).links
-        dev = [examples_of(map(log_of, scores.CORPORA[name](data)), vocabulary) for name in scores.CALIBRATING]
-        scored = [(training.logits_of(weights, one), one.targets.right) for one in map(Examples.joined, dev)]
-        temperature = training.best_temperature(scored)
-        LightParser(vocabulary.words, weights, temperature, SOURCES, NOTES).save(path)
-    return load_light(path)
+        ranker = fit_ranker(*untrained(data), RECIPE, seed)
+        learnt = hashes_of(
+            dialogue for corpus in mixture.FILES for dialogue in mixture.training_dialogues(data, corpus)
+        )
+        parser = Parser(own_stages=(ranker,), name="light", notes=NOTES, shows_notes=False, learnt=learnt)
+        temperature = best_temperature(parser, [(scores.CORPORA[name](data), ()) for name in scores.CALIBRATING])
+        ranker = replace(ranker, temperature=temperature)
+        replace(parser, own_stages=(ranker,), calibration=Calibration(MARGIN / temperature)).save(path)
+    return load_parser(path)
 
 
 def main(data: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     parsers = [kept_parser(seed, data, work) for seed in SEEDS]
     path = READY / "light.parser"
-    replace(parsers[0], notes=NOTES).save(path)
+    parsers[0].save(path)
 
-    corpora = scores.table([lambda _, dialogues, p=parser: list(map(p.parse, dialogues)) for parser in parsers], data)
+    corpora = scores.table([lambda _, dialogues, p=parser: find_links(p, dialogues) for parser in parsers], data)
     results = {"recipe": asdict(RECIPE), "shares": SHARES, "bytes": path.stat().st_size, "corpora": corpora}
     measuring.save("light", results | {"cpu_microseconds": scores.speed(parsers[0], data)})
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -11,15 +12,9 @@ import numpy as np
 import jaxdisc
 from experiments.ready import variations as vary
 from experiments.ready.variations import Log, Random
-from jaxdisc import Dialogue
-from jaxdisc.parser.history import spelling
+from jaxdisc import Dialogue, Link
+from jaxdisc.parser.features.language import spelling
 
-SOURCES = (
-    {"name": "Ubuntu IRC, train", "licence": "CC BY 4.0", "credit": "Kummerfeld et al. 2019"},
-    {"name": "Molweni, dev", "licence": "Apache 2.0", "credit": "Li et al. 2020"},
-    {"name": "MSDC, train", "licence": "CC0 1.0", "credit": "Thompson, Hunter and Asher 2024"},
-    {"name": "AMI, train", "licence": "CC BY 4.0", "credit": "Carletta et al. 2005"},
-)
 FILES = {
     "ubuntu": "irc_ubuntu/train.jsonl",
     "molweni": "molweni/dev.json",
@@ -69,7 +64,7 @@ def long_texts(dialogue: Dialogue) -> set[str]:
     return {unit.text for unit in dialogue.units if len(unit.text.split()) >= 6}
 
 
-def commonest_words(data: Path) -> list[str]:
+def commonest_words(data: Path) -> tuple[str, ...]:
     """By their share of each corpus. Words of few dialogues are left out, and so are speakers' names."""
     shares: dict[str, float] = defaultdict(float)
     spread: Counter[str] = Counter()
@@ -87,7 +82,7 @@ def commonest_words(data: Path) -> list[str]:
         total = counts.total()
         for word, count in counts.items():
             shares[word] += weight * count / total
-    return sorted((word for word in shares if spread[word] >= 12), key=lambda word: (-shares[word], word))[:WORDS]
+    return tuple(sorted((w for w in shares if spread[w] >= 12), key=lambda word: (-shares[word], word))[:WORDS])
 
 
 def _roughened(log: Log, rng: Random) -> Log:
@@ -189,41 +184,46 @@ def _typed_meetings(log: Log, rng: Random) -> Iterator[Log]:
             yield vary.going_on(part)
 
 
-class Ingredient(NamedTuple):
+class DataSet(NamedTuple):
     corpus: str
     make: Callable[[Log, Random], Iterable[Log]]
     relabelled: bool = False  # by `as_molweni_labels`
 
 
-INGREDIENTS = {
-    "ubuntu": Ingredient("ubuntu", _unchanged),
-    "busy_channels": Ingredient("ubuntu", _busy_channels),
-    "quiet_channels": Ingredient("ubuntu", _quiet_channels),
-    "slow_channels": Ingredient("ubuntu", _slow_channels),
-    "new_channels": Ingredient("ubuntu", _new_channels),
-    "single_threads": Ingredient("ubuntu", _single_threads),
-    "short_chats": Ingredient("molweni", _short_chats),
-    "garbled_chats": Ingredient("molweni", _garbled_chats),
-    "short_threads": Ingredient("ubuntu", _short_threads, relabelled=True),
-    "games": Ingredient("msdc", _games),
-    "meetings": Ingredient("ami", _meetings),
-    "transcripts": Ingredient("ami", _transcripts),
-    "typed_meetings": Ingredient("ami", _typed_meetings),
+DATA_SETS = {
+    "ubuntu": DataSet("ubuntu", _unchanged),
+    "busy_channels": DataSet("ubuntu", _busy_channels),
+    "quiet_channels": DataSet("ubuntu", _quiet_channels),
+    "slow_channels": DataSet("ubuntu", _slow_channels),
+    "new_channels": DataSet("ubuntu", _new_channels),
+    "single_threads": DataSet("ubuntu", _single_threads),
+    "short_chats": DataSet("molweni", _short_chats),
+    "garbled_chats": DataSet("molweni", _garbled_chats),
+    "short_threads": DataSet("ubuntu", _short_threads, relabelled=True),
+    "games": DataSet("msdc", _games),
+    "meetings": DataSet("ami", _meetings),
+    "transcripts": DataSet("ami", _transcripts),
+    "typed_meetings": DataSet("ami", _typed_meetings),
 }
 
 
 @cache
-def logs_of(ingredient: str, data: Path) -> list[Log]:
+def dialogues_of(name: str, data: Path) -> list[Dialogue]:
     """The same on every call, in a random order."""
-    corpus, make, relabelled = INGREDIENTS[ingredient]
-    rng = np.random.default_rng(list(ingredient.encode()))
+    corpus, make, relabelled = DATA_SETS[name]
+    rng = np.random.default_rng(list(name.encode()))
     logs = [varied for log in training_logs(data, corpus) for varied in make(log, rng) if varied]
     logs = [logs[number] for number in rng.permutation(len(logs))]
-    return as_molweni_labels(logs, data) if relabelled else logs
+    logs = as_molweni_labels(logs, data) if relabelled else logs
+    return [vary.dialogue_of(log, str(number)) for number, log in enumerate(logs)]
 
 
 def as_molweni_labels(logs: list[Log], data: Path) -> list[Log]:
     """With the links of a parser fitted on Molweni. That corpus itself is so small that it is learnt by heart."""
     teacher = jaxdisc.fit(molweni_parts(data)[0], cues_only=True, start="none", progress=False)
     dialogues = [vary.dialogue_of(log, str(number)) for number, log in enumerate(logs)]
-    return list(map(vary.log_of, jaxdisc.parse(dialogues, parser=teacher, structure="tree")))
+    trees = jaxdisc.parse(dialogues, parser=teacher, structure="tree")
+    return [
+        vary.log_of(replace(d, links=tuple(Link(k.parent, k.dependent, k.type) for k in d.links or ()), labelled=None))
+        for d in trees
+    ]

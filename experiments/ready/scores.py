@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from experiments.ready import variations as vary
-from experiments.ready.mixture import INGREDIENTS, long_texts, molweni_parts, read
-from jaxdisc import Dialogue, Live
+from experiments.ready.mixture import DATA_SETS, long_texts, molweni_parts, read
+from jaxdisc import Dialogue, Live, Parser
 from jaxdisc.metrics.baselines import asks, last
 from jaxdisc.metrics.links import micro_f1, percent
 from jaxdisc.metrics.scores import calibration_error, link_scores
 from jaxdisc.metrics.threads import thread_scores
-from jaxdisc.parser.general import TYPES
-from jaxdisc.parser.light import LightParser
+from jaxdisc.parser.run import find_links
+from jaxdisc.parser.training.ranker import TYPES
 
 Corpus = Callable[[Path], list[Dialogue]]
 Parse = Callable[[str, list[Dialogue]], list[Dialogue]]  # takes a corpus's name too
@@ -32,10 +32,10 @@ def _ubuntu_dev(change: Callable[[vary.Log], vary.Log]) -> Corpus:
     return lambda data: [vary.dialogue_of(change(vary.log_of(d)), d.id) for d in CORPORA["ubuntu_dev"](data)]
 
 
-def _ubuntu_dev_as(ingredient: str) -> Corpus:
+def _ubuntu_dev_as(name: str) -> Corpus:
     def corpus(data: Path) -> list[Dialogue]:
         rng = np.random.default_rng(0)
-        make = INGREDIENTS[ingredient].make
+        make = DATA_SETS[name].make
         logs = [log for dialogue in CORPORA["ubuntu_dev"](data) for log in make(vary.log_of(dialogue), rng)]
         return [vary.dialogue_of(log, str(number)) for number, log in enumerate(logs)]
 
@@ -85,18 +85,18 @@ def figures(parse: Parse, corpus: str, data: Path) -> dict[str, Any]:
     found = link_figures(guesses, answers)
     if corpus.startswith(("ubuntu", "rust")):
         found |= channel_figures(guesses, answers)
-    if any(link.type for guess in guesses for link in guess.links or ()) and not corpus.startswith(("ubuntu", "rust")):
+    elif any(link.type for guess in guesses for link in guess.links or ()):
         found |= type_figures(guesses, answers)
     if corpus.startswith("ami"):
         found |= meeting_figures(guesses, answers)
     return {"dialogues": len(answers)} | {name: round(value, 3) for name, value in found.items()}
 
 
-def speed(parser: LightParser, data: Path) -> dict[str, int]:
+def speed(parser: Parser, data: Path) -> dict[str, int]:
     """Microseconds of processor time a message, on Ubuntu's test logs joined into one."""
     units = tuple(unit for dialogue in CORPORA["ubuntu_test"](data) for unit in dialogue.units)
     start = time.process_time()
-    parser.parse(Dialogue("joined", "test", units))
+    find_links(parser, [Dialogue("joined", "test", units)])
     parsed = time.process_time()
     live = Live(parser)
     for unit in units:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import accumulate
+from math import isnan
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -13,9 +14,11 @@ import numpy as np
 from jaxdisc import Dialogue, Link, Unit
 from jaxdisc.corpus.link_types import unified
 from jaxdisc.corpus.notices import is_notice, kept_text
+from jaxdisc.corpus.times import timeline, with_times
 from jaxdisc.metrics.baselines import asks
-from jaxdisc.parser.general import TYPES
-from jaxdisc.parser.history import spelling
+from jaxdisc.parser.features.language import spelling
+from jaxdisc.parser.training.ranker import TYPES
+from jaxdisc_storage.dialogue import LABEL
 
 
 class Message(NamedTuple):
@@ -23,7 +26,7 @@ class Message(NamedTuple):
     text: str
     seconds: float | None
     parents: tuple[int, ...] | None  # None where unlabelled; any one of them is right
-    assumed: bool = False  # the label comes from `going_on`, not from the corpus
+    weight: float | None = None  # of a label that comes from `going_on`, beside 1 for the corpus's own
     type: str | None = None  # of the link to the nearest parent: see `type_of`
 
 
@@ -31,6 +34,7 @@ Log = list[Message]
 Random = np.random.Generator
 
 ANSWER, ACKNOWLEDGEMENT, CONTINUATION, QUESTION, COMMENT = TYPES
+_ASSUMED = 0.35
 _AGREEMENT = ("positive", "negative", "partial", "uncertain")
 _THANKS = frozenset({"thanks", "thank", "thx", "thanx", "ty", "cheers"})
 _ASSENT = frozenset({"ok", "okay", "k", "cool", "great", "ah", "oh", "yeah", "yes", "right", "sure", "np"})
@@ -52,11 +56,19 @@ def log_of(dialogue: Dialogue) -> Log:
     }
 
     log = []
-    for index, (unit, seconds) in enumerate(zip(dialogue.units, _seconds(dialogue), strict=True)):
+    for index, (unit, seconds) in enumerate(zip(dialogue.units, timeline(with_times(dialogue).units), strict=True)):
         earlier = tuple(sorted(parent for parent in parents.get(index, ()) if parent < index))
         known = index in parents and (earlier or not parents[index])
         text = kept_text(unit.text)
-        log.append(Message(unit.speaker, text, seconds, earlier if known else None, type=types.get(index)))
+        log.append(
+            Message(
+                unit.speaker,
+                text,
+                None if isnan(seconds) else seconds,
+                earlier if known else None,
+                type=types.get(index),
+            )
+        )
     return only(log, [index for index, unit in enumerate(dialogue.units) if not is_notice(unit)])
 
 
@@ -97,20 +109,12 @@ def _type_in_chat(words: list[str], asking: bool, asked: bool) -> str | None:
 
 
 def dialogue_of(log: Log, id: str) -> Dialogue:
-    units = tuple(Unit(message.speaker, message.text, message.seconds) for message in log)
-    links = tuple(Link(parent, index) for index, message in enumerate(log) for parent in message.parents or ())
+    units = tuple(Unit(message.speaker, message.text, message.seconds, at=message.seconds) for message in log)
+    links = tuple(
+        Link(parent, index, m.type, m.weight, LABEL) for index, m in enumerate(log) for parent in m.parents or ()
+    )
     labelled = tuple(index for index, message in enumerate(log) if message.parents is not None)
     return Dialogue(id, "varied", units, links, labelled)
-
-
-def _seconds(dialogue: Dialogue) -> Iterable[float | None]:
-    """IRC's `hh:mm`, on a clock of 12 or 24 hours, as seconds that never run back."""
-    elapsed = 0
-    for unit in dialogue.units:
-        if isinstance(unit.time, str):
-            hours, minutes = map(int, unit.time.split(":"))
-            elapsed += (3_600 * hours + 60 * minutes - elapsed) % (12 * 3_600)
-        yield elapsed if isinstance(unit.time, str) else unit.time
 
 
 def only(log: Log, kept: Iterable[int]) -> Log:
@@ -224,7 +228,7 @@ def going_on(log: Log) -> Log:
         if message.parents is None:
             for earlier in range(index - 1, max(index - 4, -1), -1):
                 if log[earlier].speaker == message.speaker:
-                    result[index] = message._replace(parents=(earlier,), assumed=True)
+                    result[index] = message._replace(parents=(earlier,), weight=_ASSUMED)
                     break
                 if len(message.text.split()) <= 3 or len(log[earlier].text.split()) > 2:
                     break

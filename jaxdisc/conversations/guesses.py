@@ -11,15 +11,13 @@ from typing import Any, NamedTuple
 from jaxdisc.conversations.linked import LinkedLog
 from jaxdisc.corpus.inputs import Inputs
 from jaxdisc.corpus.links import thread_numbers
-from jaxdisc.parser.learnt import warn_of_learnt
-from jaxdisc.parser.links import differences
-from jaxdisc.parser.parser import AnyParser, load_parser, ready_name
-from jaxdisc.parser.run import find_links
+from jaxdisc.parser.parser import Parser, load_parser, ready_parser
+from jaxdisc.parser.run import find_links, reads, warn_of_learnt
 from jaxdisc.wording import counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store
 from jaxdisc_storage.dialogue import GUESS
 
-ParserOrName = AnyParser | str | os.PathLike[str]
+ParserOrName = Parser | str | os.PathLike[str]
 
 _LONG_LOG = 100  # units
 _CROWD = 10  # speakers
@@ -39,7 +37,7 @@ class Guesser:
     """
 
     asked: ParserOrName
-    parser: AnyParser
+    parser: Parser
     stands_in: bool
     store: Store | None
     options: dict[str, Any]
@@ -49,14 +47,14 @@ class Guesser:
     def of(cls, asked: ParserOrName, store: Store | None, options: dict[str, Any], progress: bool) -> Guesser:
         parser = load_parser(asked)
         check_model_options(store, options)
-        if store is None or ready_name(parser) != "general" or _reads(parser, store):
+        if store is None or parser.name != "general" or reads(parser, store):
             return cls(asked, parser, False, store, options, progress)
         _log.warning(
             "%s does not hold the attention that the parser `general` reads, so `light` is used. "
             "For `general`, give the corpus files in place of the store.",
             printable(str(store.path)),
         )
-        return cls(asked, load_parser("light"), True, store, options, progress)
+        return cls(asked, ready_parser("light"), True, store, options, progress)
 
     @classmethod
     def for_conversations(cls, asked: ParserOrName, store: Store | None, model: object, progress: bool) -> Guesser:
@@ -68,14 +66,14 @@ class Guesser:
     @property
     def name(self) -> str | None:
         """Of a ready parser."""
-        return ready_name(self.parser)
+        return self.parser.name
 
     def guess(
         self, dialogues: Sequence[Dialogue], structure: str = "graph", *, use_known: bool, also: Any = None
     ) -> list[Dialogue]:
         """A guess for every unit. Only a run without `use_known` may be scored."""
-        if self.name and not use_known:
-            warn_of_learnt(self.name, dialogues)
+        if not use_known:
+            warn_of_learnt(self.parser, dialogues)
         return find_links(
             self.parser,
             dialogues,
@@ -86,10 +84,6 @@ class Guesser:
             options=self.options,
             progress=self.progress,
         )
-
-
-def _reads(parser: AnyParser, store: Store) -> bool:
-    return parser.identity is None or not differences(parser.identity, store.identity)
 
 
 def check_model_options(store: Store | None, options: dict[str, Any]) -> None:

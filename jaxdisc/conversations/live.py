@@ -12,16 +12,21 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+import numpy as np
+
 from jaxdisc.corpus.notices import is_notice, kept_text
-from jaxdisc.parser.history import HORIZON
-from jaxdisc.parser.light import Cursor, LightParser, load_light
+from jaxdisc.corpus.times import Clock, pause
+from jaxdisc.parser.batch import Batch
+from jaxdisc.parser.chart import UNKNOWN
+from jaxdisc.parser.decode import decode
+from jaxdisc.parser.features.history import HORIZON
+from jaxdisc.parser.parser import Parser, load_parser
+from jaxdisc.parser.stretches import Stretch
 from jaxdisc_storage import InputError, Unit
 from jaxdisc_storage.atomic import written_whole
 
 VERSION = 1
 _FORMAT = "jaxdisc_live"
-
-AnyLightParser = LightParser | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,23 +47,26 @@ class Live:
     Several threads of a program may share it.
 
     Args:
-        parser: `"light"`, or another light parser or its file. Other parsers look ahead, and cannot be used.
+        parser: Any that does not look ahead, such as `"light"`: its name, its file, or a `Parser`.
         max_ids: How many of the latest ids `reply_to` can name. Each takes about 300 bytes.
     """
 
-    def __init__(self, parser: AnyLightParser = "light", *, max_ids: int = 100_000) -> None:
+    def __init__(self, parser: Parser | str | os.PathLike[str] = "light", *, max_ids: int = 100_000) -> None:
         if not _is_count(max_ids):
             raise InputError(f"max_ids is {max_ids!r}. Give a whole number, 0 or more.")
-        self._parser = _light_parser(parser)
+        self._parser = _backward_parser(parser)
         self._max_ids = max_ids
-        self._cursor = Cursor(self._parser)
+        self._histories: dict[Any, Any] = {}
+        self._clock = Clock()
+        self._seconds = 0.0  # since the first time
+        self._messages = 0
         self._threads = 0
         self._recent: OrderedDict[int, tuple[int, Unit]] = OrderedDict()  # by index, the thread and the message
         self._ids: OrderedDict[str, tuple[int, int]] = OrderedDict()  # by id, the index and the thread
         self._lock = Lock()
 
     def __repr__(self) -> str:
-        return f"<Live: {self._cursor.count:,} messages in {self._threads:,} threads>"
+        return f"<Live: {self._messages:,} messages in {self._threads:,} threads>"
 
     def add(
         self,
@@ -86,19 +94,29 @@ class Live:
         parent_id = _id("reply_to", reply_to)
 
         with self._lock:
-            index = self._cursor.count
-            [(parent, confidence)] = self._cursor.advance([unit])
-            if parent_id is not None and parent_id in self._ids:
-                parent, thread = self._ids[parent_id]
-                placement = Placement(index, parent, thread, 1.0, given=True)
-            elif parent is not None:
-                thread, _ = self._recent[parent]
-                placement = Placement(index, parent, thread, confidence)
+            index = self._messages
+            given = None if parent_id is None else self._ids.get(parent_id)
+            batch = Batch([self._stretch(index, unit, UNKNOWN if given is None else index - given[0])], self._histories)
+            chart = self._parser.chart(batch)
+            [links] = decode(chart, batch, "graph", self._parser.types, self._parser.calibration)
+            self._messages += 1
+            if given is not None:
+                placement = Placement(index, *given, 1.0, given=True)
+            elif links:
+                thread, _ = self._recent[links[0].parent]
+                placement = Placement(index, links[0].parent, thread, links[0].confidence or 0)
             else:
-                placement = Placement(index, None, self._threads, confidence)
+                placement = Placement(index, None, self._threads, round(math.exp(chart.log_chances[0, -1]), 4))
                 self._threads += 1
             self._remember(unit, own_id, placement)
         return placement
+
+    def _stretch(self, index: int, unit: Unit, known: int = UNKNOWN) -> Stretch:
+        """A message as the parser reads on. It goes by pauses, since a later date can change how the last is read."""
+        if not is_notice(unit) and (at := self._clock.read(unit.time)) is not None:
+            self._seconds += pause(self._clock.before, at)
+            unit = Unit(unit.speaker, unit.text, at=self._seconds)
+        return Stretch("", "", (unit,), None, None, index, range(index, index + 1), True, np.array([known]))
 
     def _remember(self, unit: Unit, id: str | None, placement: Placement) -> None:
         if not is_notice(unit):
@@ -117,7 +135,7 @@ class Live:
             state = {
                 "format": _FORMAT,
                 "version": VERSION,
-                "messages": self._cursor.count,
+                "messages": self._messages,
                 "threads": self._threads,
                 "max_ids": self._max_ids,
                 "recent": [[index, thread, u.speaker, u.text, u.time] for index, (thread, u) in self._recent.items()],
@@ -127,7 +145,7 @@ class Live:
                 file.write(json.dumps(state).encode("ascii"))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], parser: AnyLightParser = "light") -> "Live":
+    def load(cls, path: str | os.PathLike[str], parser: Parser | str | os.PathLike[str] = "light") -> "Live":
         """Go on from where `save` left off, as if there had been no break.
 
         Args:
@@ -137,10 +155,10 @@ class Live:
         Raises:
             InputError: The file is missing, damaged, of another kind, or of a later jaxdisc.
         """
-        light = _light_parser(parser)
+        loaded = _backward_parser(parser)
         state = _read_state(Path(path))
         try:
-            live = cls(light, max_ids=state["max_ids"])
+            live = cls(loaded, max_ids=state["max_ids"])
             live._restore(state)
         except (ValueError, TypeError, KeyError) as error:
             raise InputError(f"{path} is damaged. Give an earlier copy, or start a new Live.") from error
@@ -159,7 +177,9 @@ class Live:
         for index, thread, id in state["ids"]:
             self._ids[id] = (index, thread)
         self._threads = threads
-        self._cursor.resume({index: unit for index, (_, unit) in self._recent.items()}, messages)
+        self._messages = messages
+        if stretches := [self._stretch(index, unit) for index, (_, unit) in self._recent.items()]:
+            self._parser.chart(Batch(stretches, self._histories))
 
 
 def _read_state(path: Path) -> dict[str, Any]:
@@ -179,15 +199,11 @@ def _read_state(path: Path) -> dict[str, Any]:
     return state
 
 
-def _light_parser(parser: object) -> LightParser:
-    if isinstance(parser, LightParser):
-        return parser
-    if parser == "light":
-        return load_light()
-    if isinstance(parser, str | os.PathLike) and Path(parser).is_file():
-        return load_light(parser)
-    name = repr(os.fspath(parser)) if isinstance(parser, str | os.PathLike) else f"a {type(parser).__name__}"
-    raise InputError(f"Live cannot use {name}: it needs a parser that looks only backward. Give 'light' or its file.")
+def _backward_parser(parser: Parser | str | os.PathLike[str]) -> Parser:
+    loaded = load_parser(parser)
+    if loaded.looks_ahead:
+        raise InputError("Live cannot use this parser, which reads later messages. Give 'light'.")
+    return loaded
 
 
 def _unit(speaker: object, text: object, time: object) -> Unit:

@@ -1,73 +1,96 @@
-"""What a fitted parser's file holds. docs/learning.md describes it."""
+"""A parser's file: safetensors of float16, with all else as JSON in the header. docs/development.md describes it."""
 
-from typing import Any, NamedTuple
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
 
 import numpy as np
 
-from jaxdisc import defaults
-from jaxdisc.parser import container
-from jaxdisc.parser.container import Contents, Format
-from jaxdisc.parser.cues import CUES
-from jaxdisc.parser.decode import UNLEARNT_LIFT
-from jaxdisc.parser.features import Means
-from jaxdisc.parser.scorer import Weights
+from jaxdisc.parser.features.tables import UnknownCueError
+from jaxdisc.parser.older_files import MIGRATIONS
+from jaxdisc_storage import InputError
+from jaxdisc_storage.atomic import written_whole
 
-_CURE = f"Give a file that `jaxdisc fit` wrote, or a ready parser: {', '.join(defaults.PARSERS)}."
-FORMAT = Format("jaxdisc_parser", 3, "a parser", _CURE)
+KEY = "jaxdisc_parser"
+VERSION = 4
 
-# A file of version 1 does not name its cues. They are these, in this order.
-_VERSION_1_LINK_CUES = """
-    log_distance distance_1 distance_2 distance_3 log_turn_distance turn_distance_0 turn_distance_1 turn_distance_2
-    rules_choice same_speaker own_latest_unit speakers_latest_unit speakers_latest_turn silent_since
-    others_unanswered_turn log_speakers_between spoke_just_before_parent parents_speaker_is_next
-    parents_speaker_was_last nearest_question others_unanswered_question answers_nearest_question
-    passes_others_question both_ask names_parent names_parent_of_latest_unit names_a_third named_by_parent
-    parent_names_a_third both_name_the_same log_shared_words most_shared_words log_seconds
-"""
-_VERSION_1_UNIT_CUES = """
-    asks opens_turn closes_turn is_first is_newcomer names_somebody log_length is_short is_wordless exclaims trails_off
-"""
-_VERSION_1_CUES = (
-    *_VERSION_1_LINK_CUES.split(),
-    *(f"{side}.{name}" for side in ("parent", "dependent") for name in _VERSION_1_UNIT_CUES.split()),
-)
+Kinds = Mapping[str, Any]  # the classes that a file may hold, by the names that it gives them
 
 
-class Arrays(NamedTuple):
-    """All that a parser has learned."""
-
-    weights: Weights[np.ndarray]  # of one scorer for each fold
-    means: Means
-    calibration: np.ndarray  # a slope and an intercept
-
-    def named(self) -> dict[str, np.ndarray]:
-        named = {f"weights.{name}": values for name, values in self.weights._asdict().items()}
-        named |= {f"means.{name}": values for name, values in self.means._asdict().items()}
-        return named | {"means.line": self.calibration}
-
-    @classmethod
-    def of(cls, named: dict[str, np.ndarray]) -> "Arrays":
-        if "weights.lift" not in named:  # before version 3
-            zeros = np.zeros_like(named["weights.first_score"])
-            bias = np.full_like(named["weights.root_bias"], UNLEARNT_LIFT)
-            named = named | {"weights.lift": zeros, "weights.unit_lift": zeros, "weights.lift_bias": bias}
-        weights = Weights(*(named[f"weights.{name}"] for name in Weights._fields))
-        means = Means(*(named[f"means.{name}"] for name in Means._fields))
-        return cls(weights, means, named["means.line"])
-
-
-def as_saved(values: np.ndarray) -> np.ndarray:
+def as_saved(values: Any) -> np.ndarray:
     """Rounded as in the file, so that a parser gives the same links before and after it is saved."""
     return np.asarray(values).astype(np.float16).astype(np.float32)
 
 
-def facts_of(contents: Contents) -> dict[str, Any]:
-    """As `Parser` takes them."""
-    facts = {name: value for name, value in contents.facts.items() if name not in ("start", "start_kind")}
-    facts.setdefault("cue_names", _VERSION_1_CUES)
-    if unknown := [cue for cue in facts["cue_names"] if cue not in CUES]:
-        raise container.UnknownCueError(f"the cue {unknown[0]!r}")
-    facts["identity"] = facts["identity"] and container.identity_of(facts["identity"])
-    facts["also"] = tuple(map(container.identity_of, facts.get("also", ())))
-    facts["_words"] = tuple(facts.pop("word_hashes", ()))
-    return facts | {key: tuple(facts.get(key, ())) for key in ("types", "notes", "cue_names", "own_cue_names")}
+def write(path: str | os.PathLike[str], parser: object, kinds: Kinds) -> None:
+    from safetensors.numpy import save
+
+    names = {kind: name for name, kind in kinds.items()}
+    tensors = {}
+
+    def packed(value: Any, *place: str) -> Any:
+        if isinstance(value, np.ndarray):
+            tensors[".".join(place)] = np.ascontiguousarray(value, np.float16)
+            return {"array": ".".join(place)}
+        if type(value) in names:
+            members = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
+            value = {"kind": names[type(value)]} | {member: getattr(value, member) for member in members}
+        if isinstance(value, Mapping):
+            return {key: packed(item, *place, key) for key, item in value.items()}
+        if isinstance(value, tuple | list):
+            return [packed(item, *place, str(number)) for number, item in enumerate(value)]
+        return {"function": place[-1]} if callable(value) else value
+
+    facts = {"parser": packed(parser)}
+    header = {"version": VERSION, **facts, "checksum": _checksum(facts, tensors)}
+    with written_whole(path) as file:
+        file.write(save(tensors, {KEY: json.dumps(header)}))
+
+
+def read(path: str | os.PathLike[str], kinds: Kinds, function: Callable[[str], Any], cure: str) -> Any:
+    """Of any version. `function` gives a user's own cue by its name, and `cure` is for a file of another kind."""
+    from safetensors import SafetensorError, safe_open
+
+    def unpacked(value: Any) -> Any:
+        match value:
+            case {"array": str(name)}:
+                return tensors[name].astype(np.float32)
+            case {"function": str(name)}:
+                return function(name)
+            case {"kind": str(kind), **members}:
+                return kinds[kind](**unpacked(members))
+            case dict():
+                return {key: unpacked(item) for key, item in value.items()}
+            case list():
+                return tuple(map(unpacked, value))
+        return value
+
+    try:
+        with safe_open(path, "numpy") as file:
+            [(key, header)] = file.metadata().items()
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        facts = json.loads(header)
+        if (version := facts.pop("version")) > VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this jaxdisc reads up to {VERSION}. Upgrade it."
+            )
+        if facts.pop("checksum") != _checksum(facts, tensors):
+            raise InputError(f"{path} is damaged: its checksum does not match. Copy or fit it again.")
+        return unpacked(facts["parser"] if version == VERSION else MIGRATIONS[key](facts, tensors, ""))
+    except InputError:
+        raise
+    except UnknownCueError as error:
+        raise InputError(f"{path} reads the cue '{error}', which this jaxdisc does not have. Upgrade it.") from None
+    except (SafetensorError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise InputError(f"{path} is not a parser, or is damaged. {cure}") from error
+
+
+def _checksum(facts: dict[str, Any], tensors: dict[str, np.ndarray]) -> str:
+    shapes = {name: values.shape for name, values in tensors.items()}
+    running = hashlib.sha256(json.dumps([facts, shapes], sort_keys=True).encode())
+    for name in sorted(tensors):
+        running.update(tensors[name].tobytes())
+    return running.hexdigest()

@@ -1,22 +1,29 @@
-"""A fitted parser: what it holds and what it prints. And loading a parser of any kind."""
+"""A parser: its stages, how their chart is read, and its card."""
 
 from __future__ import annotations
 
-import logging
+import hashlib
 import os
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any
 
 from jaxdisc import defaults
-from jaxdisc.parser import container, file, general, light
-from jaxdisc.parser.container import READY, Contents
-from jaxdisc.parser.general import GeneralParser, load_general
-from jaxdisc.parser.light import LightParser, load_light
-from jaxdisc.parser.own_cues import OwnCues, checked_cues
+from jaxdisc.parser import file
+from jaxdisc.parser.batch import Batch
+from jaxdisc.parser.chart import Chart, Stage
+from jaxdisc.parser.decode import Calibration
+from jaxdisc.parser.features.attention import Attention
+from jaxdisc.parser.features.band import Means
+from jaxdisc.parser.features.own_cues import OwnCues, checked_cues
+from jaxdisc.parser.stages import heads, ranker, two_pass
 from jaxdisc.printing import Block, Printed, Table, figure
-from jaxdisc.wording import counted, printable, some
-from jaxdisc_storage import Identity, InputError
+from jaxdisc.wording import counted
+from jaxdisc_storage import Dialogue, Identity, InputError
+
+READY = Path(__file__).with_name("ready")  # the folder of the parsers that ship
 
 _LABELS = {
     "last": "LAST",
@@ -35,100 +42,152 @@ _COLUMNS = {
     "exact_f1": "exact F1",
 }
 _HEADS_SHOWN = 5
-
-_log = logging.getLogger("jaxdisc")
+_HASHED_UNITS = 20  # that stand for a dialogue
+_LEAST_CHARACTERS = 40  # two shorter dialogues may be the same by chance
+_CURE = f"Give a file that `jaxdisc fit` wrote, or a ready parser: {', '.join(defaults.PARSERS)}."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Parser(Printed):
-    """What `fit` returns, and `parse` takes as `parser`. It prints its cross-validated scores.
+    """What `fit` and `load_parser` return, and `parse`, `threads`, `report` and `Live` take. It prints its card.
 
     Attributes:
-        identity: Of the attention that it reads, with the model's name and revision. None if it reads the cues alone.
-        also: The identities of the further models that it reads.
+        own_stages: Those that follow the stages of `start`.
+        calibration: How the last stage's chart is read.
+        start: The base parser, whose chart it builds on. Its file holds that too.
+        name: A ready parser's. None for others.
         types: The relation types that it knows.
-        dialogues, links: How many labelled ones it was fitted on.
-        scores: Cross-validated, in percent, of `last`, `rule`, `cues` and `full`.
-        heads: The `layer`, `head` and `share` of those with most weight, and their `model` where there are several.
-        notes: Sentences that are shown whenever it is used, such as a licence.
-        cue_names: The cues of jaxdisc that it reads.
-        own_cue_names: The user's own, whose functions `load_parser` asks for.
-        start: The parser that the fit started from, and whose chances it reads. Its file holds that too.
+        notes: Sentences about it, such as a licence.
+        shows_notes: Whether they are shown whenever it is used.
+        learnt: Short hashes of the dialogues that its own stages learnt from. None where its file does not say.
+        dialogues, links: How many labelled ones `fit` had.
+        scores: Cross-validated by `fit`, in percent, of `last`, `rule`, `cues` and `full`.
         start_scores: Those of `start` itself, on the same labels.
-        own_share: From 0 to 1, how far it goes by what it learnt rather than by `start`. Cross-validation chose it.
+        heads: The `layer`, `head` and `share` of those with most weight, and their `model` where there are several.
         label_next: The ids of the dialogues that it is least sure of. A file does not hold them.
         cues_only: The parser of the table's row "cues only". A file does not hold it.
     """
 
-    identity: Identity | None
-    types: tuple[str, ...]
-    dialogues: int
-    links: int
-    scores: dict[str, dict[str, float | None]]
-    heads: list[dict[str, Any]]
+    own_stages: tuple[Stage, ...]
+    calibration: Calibration = Calibration()  # noqa: RUF009
+    start: Parser | None = None
+    name: str | None = None
+    types: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    cue_names: tuple[str, ...] = ()
-    own_cue_names: tuple[str, ...] = ()
-    also: tuple[Identity, ...] = ()
-    start: AnyParser | None = None
+    shows_notes: bool = True
+    learnt: str | None = None
+    dialogues: int = 0
+    links: int = 0
+    scores: dict[str, dict[str, float | None]] = field(default_factory=dict)
     start_scores: dict[str, float | None] | None = None
-    own_share: float = 1.0
+    heads: Sequence[dict[str, Any]] = ()
     label_next: tuple[str, ...] = ()
     cues_only: Parser | None = None
-    _arrays: file.Arrays = field(default=None)  # type: ignore[assignment]
-    _own_cues: OwnCues = field(default_factory=dict)
-    _words: tuple[int, ...] = ()  # their hashes
-    _ready_name: str | None = None
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """All of them, in the order in which they run."""
+        return (*(self.start.stages if self.start else ()), *self.own_stages)
+
+    @property
+    def needs(self) -> tuple[Identity, ...]:
+        """The models whose attention it reads. An earlier stage reads no others than the last that reads any."""
+        return next((stage.needs for stage in reversed(self.stages) if stage.needs), ())
+
+    @property
+    def identity(self) -> Identity | None:
+        """Of the attention that it reads, with the model's name and revision. None if it reads no model."""
+        return self.needs[0] if self.needs else None
+
+    @property
+    def also(self) -> tuple[Identity, ...]:
+        """The identities of the further models that it reads."""
+        return self.needs[1:]
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether a later unit can change a link. `Live` takes a parser that does not."""
+        return any(stage.looks_ahead for stage in self.stages)
 
     @property
     def reach(self) -> int:
         """How many units back it looks for a parent."""
-        return len(self._arrays.means.attention)
+        return self.stages[-1].reach
+
+    @property
+    def cue_names(self) -> tuple[str, ...]:
+        """The cues of jaxdisc that its own stages read."""
+        return tuple(name for stage in self.own_stages for name in stage.cue_names)
+
+    @property
+    def own_cue_names(self) -> tuple[str, ...]:
+        """The user's own, whose functions `load_parser` asks for."""
+        return tuple(getattr(self.stages[-1], "own_cues", ()))
+
+    @property
+    def own_share(self) -> float:
+        """From 0 to 1, how far it goes by what it learnt rather than by `start`. Cross-validation chose it."""
+        return getattr(self.stages[-1], "own_share", 1.0)
 
     @property
     def f1(self) -> float:
-        """Its cross-validated link F1, in percent."""
-        return self.scores["full" if self.identity else "cues"]["f1"] or 0.0
+        """Its cross-validated link F1, in percent. 0 for `light` and `general`, which are scored on test splits."""
+        return self.scores.get("full" if self.needs else "cues", {}).get("f1") or 0.0
+
+    def chart(self, batch: Batch, attention: Sequence[Attention] = ()) -> Chart:
+        """Run the stages.
+
+        Args:
+            batch: Some stretches.
+            attention: Theirs, for each model of `needs`.
+        """
+        chart = Chart.blank(batch.known)
+        for stage in self.stages:
+            chart = stage(batch, chart, attention)
+        return chart
+
+    def learnt_from(self, dialogues: Sequence[Dialogue]) -> list[Dialogue]:
+        """Those of `dialogues` that it or its base parser is known to have learnt from."""
+        hashes = set()
+        parser: Parser | None = self
+        while parser:
+            hashes |= set((parser.learnt or "").split())
+            parser = parser.start
+        return [dialogue for dialogue in dialogues if hashes and hashes_of([dialogue]) in hashes]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file that `load_parser` reads, whole or not at all."""
-        container.write(path, file.FORMAT, self._contents())
+        file.write(path, self._saved(), _KINDS)
 
     def to_dict(self) -> dict[str, Any]:
         """What `jaxdisc fit --json` prints."""
-        figures = {"f1": self.f1, "last_f1": self.scores["last"]["f1"], "reach": self.reach}
-        return figures | self._facts() | {"start": self._start_kind, "label_next": self.label_next}
+        names = "f1 reach types dialogues links scores heads notes cue_names start_scores own_share own_cue_names"
+        return {name: getattr(self, name) for name in names.split()} | {
+            "last_f1": self.scores.get("last", {}).get("f1"),
+            "identity": self.identity and asdict(self.identity),
+            "also": list(map(asdict, self.also)),
+            "start": self._start_name,
+            "label_next": self.label_next,
+        }
+
+    def _saved(self) -> Parser:
+        return replace(self, label_next=(), cues_only=None, start=self.start and self.start._saved())
 
     @property
-    def _start_kind(self) -> str | None:
-        return next((kind for kind, class_ in _KINDS.items() if isinstance(self.start, class_)), None)
-
-    def _facts(self) -> dict[str, Any]:
-        names = ("types", "dialogues", "links", "scores", "heads", "notes", "cue_names", "start_scores", "own_share")
-        models = {"identity": self.identity and asdict(self.identity), "also": list(map(asdict, self.also))}
-        return models | {name: getattr(self, name) for name in (*names, "own_cue_names")}
-
-    def _contents(self) -> Contents:
-        facts = self._facts() | {"word_hashes": self._words}
-        if self.start is None:
-            return Contents(facts, self._arrays.named())
-        contents = Contents(facts | {"start_kind": self._start_kind}, self._arrays.named())
-        return contents.holding("start", self.start._contents())
-
-    @classmethod
-    def _of(cls, contents: Contents) -> Parser:
-        kind = contents.facts.get("start_kind")
-        start = None if kind is None else _KINDS[kind]._of(contents.held("start"))
-        return cls(**file.facts_of(contents), start=start, _arrays=file.Arrays.of(contents.arrays))
+    def _start_name(self) -> str | None:
+        return None if self.start is None else "fitted" if self.start.scores else self.start.name
 
     def _blocks(self) -> list[Block]:
+        models = " and ".join(identity.model for identity in self.needs) or "No model"
+        if not self.scores:
+            return [[models], self.notes]
         heading = f"Cross-validated on {counted(self.dialogues, 'dialogue')} with {counted(self.links, 'gold link')}"
         columns = [name for name in _COLUMNS if any(row.get(name) is not None for row in self.scores.values())]
         rows = [["parser", *(_COLUMNS[column] for column in columns)]]
         scores = self.scores | {"start": self.start_scores}
         for name, label in _LABELS.items():
             if row := scores.get(name):
-                rows.append([label.format(start=self._start_kind), *(figure(row[column]) for column in columns)])
+                rows.append([label.format(start=self._start_name), *(figure(row[column]) for column in columns)])
         footer = []
         if self.start is not None:
             footer.append(f"Weight of your labels against the start, by cross-validation: {self.own_share:.0%}")
@@ -138,27 +197,23 @@ class Parser(Printed):
             footer.append(f"Heads with most weight: {', '.join(heads)}")
         if self.label_next:
             footer.append(f"Most worth labelling next: {', '.join(self.label_next)}")
-        models = " and ".join(identity.model for identity in (self.identity, *self.also) if identity)
-        return [
-            [models or "No model", heading],
-            Table(rows, "<" + ">" * len(columns)),
-            [*footer, *self.notes],
-        ]
+        return [[models, heading], Table(rows, "<" + ">" * len(columns)), [*footer, *self.notes]]
 
 
-AnyParser = Parser | LightParser | GeneralParser
-_KINDS: dict[str, type[AnyParser]] = {"fitted": Parser, "light": LightParser, "general": GeneralParser}
+_KINDS = {
+    "parser": Parser,
+    "calibration": Calibration,
+    "identity": Identity,
+    "ranker": ranker.Ranker,
+    "ranker's weights": ranker.Weights,
+    "heads": heads.Heads,
+    "two passes": two_pass.TwoPass,
+    "two passes' weights": two_pass.Weights,
+    "means": Means,
+}
 
 
-@overload
-def load_parser(parser: Literal["light"] | LightParser) -> LightParser: ...  # type: ignore[overload-overlap]
-@overload
-def load_parser(parser: Literal["general"] | GeneralParser) -> GeneralParser: ...  # type: ignore[overload-overlap]
-@overload
-def load_parser(parser: Parser | str | os.PathLike[str], *, cues: OwnCues | None = None) -> Parser: ...
-@overload
-def load_parser(parser: AnyParser | str | os.PathLike[str], *, cues: OwnCues | None = None) -> AnyParser: ...
-def load_parser(parser: AnyParser | str | os.PathLike[str], *, cues: OwnCues | None = None) -> AnyParser:
+def load_parser(parser: Parser | str | os.PathLike[str], *, cues: OwnCues | None = None) -> Parser:
     """Read a parser.
 
     Args:
@@ -167,56 +222,42 @@ def load_parser(parser: AnyParser | str | os.PathLike[str], *, cues: OwnCues | N
         cues: The functions that `fit` was given as `cues`, by name. A file holds only their names.
 
     Returns:
-        The parser, for `parse`, `threads` and `report`.
+        The parser, for `parse`, `threads`, `report` and `Live`.
 
     Example:
         jaxdisc.parse("sample", parser=jaxdisc.load_parser("stac"))
     """
-    if isinstance(parser, AnyParser):
+    if not isinstance(parser, str | os.PathLike):
+        if not hasattr(parser, "stages"):
+            raise InputError(f"A {type(parser).__name__} is no parser. {_CURE}")
         return parser
     if Path(parser).is_file():
-        return _with_own_cues(_read(Path(parser)), checked_cues(cues), parser)
+        return _read(parser, checked_cues(cues))
     if parser not in defaults.PARSERS:
-        raise InputError(f"{parser}: no such parser. {file.FORMAT.cure}")
-    if parser == "light":
-        return load_light()
-    if parser == "general":
-        return load_general()
-    return replace(container.read(READY / f"{parser}.parser", file.FORMAT, Parser._of), _ready_name=str(parser))
+        raise InputError(f"{parser}: no such parser. {_CURE}")
+    return ready_parser(parser)
 
 
-def ready_name(parser: AnyParser) -> str | None:
-    """None unless it is one of the parsers that ship."""
-    if isinstance(parser, LightParser):
-        return "light" if parser is load_light() else None
-    if isinstance(parser, GeneralParser):
-        return "general" if parser is load_general() else None
-    return parser._ready_name
+@cache
+def ready_parser(name: str) -> Parser:
+    """One that ships, whatever files have its name. It is read only once."""
+    return _read(READY / f"{name}.parser", {})
 
 
-def _read(path: Path) -> AnyParser:
-    if container.has_format(path, light.FORMAT):
-        return load_light(path)
-    if container.has_format(path, general.FORMAT):
-        return general.read_general(path)
-    return container.read(path, file.FORMAT, Parser._of)
+def _read(path: str | os.PathLike[str], cues: OwnCues) -> Parser:
+    def own_cue(name: str) -> Any:
+        if name not in cues:
+            raise InputError(
+                f"{path} was fitted with the cue {name!r}, whose function it does not hold. "
+                f"Give it in Python, as in jaxdisc.load_parser(path, cues={{{name!r}: function}})."
+            )
+        return cues[name]
+
+    return file.read(path, _KINDS, own_cue, _CURE)
 
 
-def _with_own_cues(parser: AnyParser, cues: OwnCues, path: str | os.PathLike[str]) -> AnyParser:
-    """Its start may have some too."""
-    if not isinstance(parser, Parser):
-        return parser
-    if missing := [name for name in parser.own_cue_names if name not in cues]:
-        raise InputError(
-            f"{path} was fitted with cues whose functions it does not hold: {some(missing, most=20)}. "
-            f"Give them in Python, as in jaxdisc.load_parser(path, cues={{{missing[0]!r}: function}})."
-        )
-    start = parser.start and _with_own_cues(parser.start, cues, path)
-    return replace(parser, start=start, _own_cues={name: cues[name] for name in parser.own_cue_names})
-
-
-def show_notes(parser: AnyParser) -> None:
-    """Those of a fitted parser, which may restrict its use. Those of `light` and `general` do not."""
-    if isinstance(parser, Parser):
-        for note in parser.notes:
-            _log.info("%s", printable(note))
+def hashes_of(dialogues: Iterable[Dialogue]) -> str:
+    """As `Parser.learnt` has them: of each one's first texts, whatever their spacing, letter case and speakers."""
+    texts = ("".join(" ".join(unit.text for unit in d.units[:_HASHED_UNITS]).casefold().split()) for d in dialogues)
+    hashes = (hashlib.sha256(text.encode(errors="replace")) for text in texts if len(text) >= _LEAST_CHARACTERS)
+    return " ".join(sorted({digest.hexdigest()[:12] for digest in hashes}))

@@ -1,28 +1,35 @@
-"""Running a parser over dialogues."""
+"""Running a parser over dialogues of any length, a batch at a time."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
-from jaxdisc.attention.tokens import check_dialogues
-from jaxdisc.corpus.limits import check_units
-from jaxdisc.parser import stretches
-from jaxdisc.parser.decode import ALL_CANDIDATES
-from jaxdisc.parser.further_models import Also, listed, sources_to_parse
-from jaxdisc.parser.light import LightParser
-from jaxdisc.parser.links import check_store, parse_dialogues, parse_matrices
-from jaxdisc.parser.model import attention_for, encoder_for
-from jaxdisc.parser.parser import AnyParser, show_notes
-from jaxdisc.wording import counted
-from jaxdisc_storage import Dialogue, Store
+from threadpoolctl import ThreadpoolController
 
+from jaxdisc.attention.encoder import Encoder
+from jaxdisc.corpus.limits import check_units
+from jaxdisc.corpus.times import with_times
+from jaxdisc.parser.batch import Batch
+from jaxdisc.parser.chart import Chart
+from jaxdisc.parser.decode import decode
+from jaxdisc.parser.features.attention import encoded
+from jaxdisc.parser.parser import Parser
+from jaxdisc.parser.sources import Also, differences, listed, sources_for
+from jaxdisc.parser.stretches import Stretch, for_parsing
+from jaxdisc.wording import counted, printable, some, warn
+from jaxdisc_storage import Dialogue, Link, Matrices, Store
+
+_BLOCK = 256  # units that a parser which looks only backward scores at once: their arrays stay in the cache
+_LINKS_AT_ONCE = 32_768  # for any other
 _SLOW_WITH_MODEL = 10_000  # units
 
+_POOLS = ThreadpoolController()
 _log = logging.getLogger("jaxdisc")
 
 
 def find_links(
-    parser: AnyParser,
+    parser: Parser,
     dialogues: Sequence[Dialogue],
     structure: str = "graph",
     *,
@@ -32,25 +39,74 @@ def find_links(
     options: dict[str, Any] | None = None,
     progress: bool = False,
 ) -> list[Dialogue]:
-    """The parser's guesses for every unit. With `use_known`, its stages see the dialogues' known links."""
-    options = options or {}
-    show_notes(parser)
-    if store is not None:
-        check_store(parser, store)
-    further = sources_to_parse(parser, store, listed(also), dialogues)
-    if store is not None or (isinstance(parser, LightParser) and structure != ALL_CANDIDATES):
-        return parse_dialogues(parser, store, dialogues, structure, further)
+    """The parser's guesses for every unit, from `store`, or else from its model under `options`.
 
-    if structure == "projective":  # the links of two stretches may cross
-        for dialogue in dialogues:
-            check_units(len(dialogue.units), repr(dialogue.key))
-    pieces = [piece for dialogue in dialogues for piece in stretches.for_parsing(dialogue)]
-    if parser.identity is None:
-        parsed = parse_dialogues(parser, None, pieces, structure)
-    else:
-        if (units := sum(len(dialogue.units) for dialogue in dialogues)) > _SLOW_WITH_MODEL:
-            _log.info("The model has %s to read. --parser light is far faster.", counted(units, "unit"))
-        check_dialogues(pieces)
-        parts = attention_for(parser, encoder_for(parser, options, "--parser light"), pieces, progress)
-        parsed = parse_matrices(parser, parts, structure, further)
-    return list(stretches.joined(dialogues, parsed))
+    With `use_known`, the dialogues' known links enter the chart before the first stage. Without, none is read.
+    """
+    for note in parser.notes if parser.shows_notes else ():
+        _log.info("%s", printable(note))
+    projective = structure == "projective"
+    for dialogue in dialogues if projective else ():  # the links of two stretches may cross
+        check_units(len(dialogue.units), repr(dialogue.key))
+    dialogues = list(map(with_times, dialogues))
+    stretches = [stretch for dialogue in dialogues for stretch in for_parsing(dialogue, parser.looks_ahead, use_known)]
+
+    if parser.needs and store is None and (units := sum(len(d.units) for d in dialogues)) > _SLOW_WITH_MODEL:
+        _log.info("The model has %s to read. --parser light is far faster.", counted(units, "unit"))
+    sources = sources_for(parser, dialogues, store, listed(also), options or {})
+    attention = [encoded(source, stretches, progress) if isinstance(source, Encoder) else source for source in sources]
+
+    links: list[list[Link]] = []
+    for batch, chart in charts(parser, stretches, attention, whole=projective):
+        found = decode(chart, batch, structure, parser.types, parser.calibration)
+        for stretch, own in zip(batch.stretches, found, strict=True):
+            if stretch.core.start or stretch.continues:
+                links[-1] += own
+            else:
+                links.append(own)
+    return [dialogue.with_guesses(own) for dialogue, own in zip(dialogues, links, strict=True)]
+
+
+def charts(
+    parser: Parser, stretches: Iterable[Stretch], attention: Sequence[Store | Iterable[Matrices]], whole: bool = False
+) -> Iterator[tuple[Batch, Chart]]:
+    """`attention` has for each model its store, or each stretch's matrices. With `whole`, no stretch is cut."""
+    streams = not (parser.looks_ahead or whole)
+    if streams:
+        stretches = (block for stretch in stretches for block in stretch.blocks(_BLOCK))
+    feeds = [source if isinstance(source, Store) else iter(source) for source in attention]
+    histories: dict[Any, Any] = {}
+    with _POOLS.limit(limits=1 if streams else None):  # a block's products are small: more threads only spin
+        for group in groups(stretches, _BLOCK if streams else _LINKS_AT_ONCE // parser.stages[-1].candidates):
+            batch = Batch(group, histories if streams else {})
+            yield batch, parser.chart(batch, [f if isinstance(f, Store) else [*islice(f, len(group))] for f in feeds])
+    for feed in feeds:
+        if not isinstance(feed, Store):
+            next(feed, None)  # so that its progress bar ends
+
+
+def groups(stretches: Iterable[Stretch], size: int) -> Iterator[list[Stretch]]:
+    """Runs of `size` units or just over."""
+    group: list[Stretch] = []
+    units = 0
+    for stretch in stretches:
+        group.append(stretch)
+        if (units := units + len(stretch.units)) >= size:
+            yield group
+            group, units = [], 0
+    if group:
+        yield group
+
+
+def reads(parser: Parser, store: Store) -> bool:
+    """Whether the store holds the attention that the parser reads first, if it reads any."""
+    return parser.identity is None or not differences(parser.identity, store.identity)
+
+
+def warn_of_learnt(parser: Parser, dialogues: Sequence[Dialogue]) -> None:
+    """Of a ready parser, whose user may not know what it learnt from."""
+    if parser.name and (learnt := [dialogue.key for dialogue in parser.learnt_from(dialogues)]):
+        warn(
+            f"The parser `{parser.name}` was fitted on {counted(len(learnt), 'dialogue')} of these, so it scores too "
+            f"high there: {some(learnt)}. To measure it, parse a test split."
+        )

@@ -12,7 +12,6 @@ from jaxdisc import InputError
 from jaxdisc.attention import encoder as encoders
 from jaxdisc.attention.tokens import Tokeniser
 from jaxdisc.models.checkpoint.find import find_checkpoint
-from jaxdisc.parser.links import check_store
 from tests.support.builders import SAMPLE, write_in_pytorch
 
 SIZE = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2, "intermediate_size": 16}
@@ -79,5 +78,6 @@ def test_an_old_store_is_added_to_as_it_was_begun(old, llama, tmp_path):
 def test_an_old_parser_gets_the_attention_that_it_was_fitted_on(old, new, llama):
     (matrices,) = llama._like(old.identity)(FIRST)
     np.testing.assert_array_equal(matrices.dense(0), old[FIRST.key])
+    stage = replace(jaxdisc.load_parser("stac").stages[0], needs=(old.identity,))
     with pytest.raises(InputError, match=r"start_token False, not True\. Give `parse` the corpus itself"):
-        check_store(replace(jaxdisc.load_parser("stac"), identity=old.identity), new)
+        jaxdisc.parse(new, parser=jaxdisc.Parser(own_stages=(stage,)))

@@ -9,9 +9,7 @@ import pytest
 
 from jaxdisc import InputError, Link, Live, threads
 from jaxdisc.corpus.links import thread_numbers
-from jaxdisc.parser.container import READY
-from jaxdisc.parser.history import HORIZON
-from jaxdisc.parser.light import load_light
+from jaxdisc.parser.features.history import HORIZON
 from tests.support.channels import busy_channel
 
 VERSION_1 = Path(__file__).with_name("live_version_1.json")
@@ -28,7 +26,7 @@ def test_it_equals_the_parse_of_the_whole_log_given_replies_included():
     placed = [live.add(u.speaker, u.text, u.time, id=n, reply_to=given.get(n)) for n, u in enumerate(log.units)]
 
     links = tuple(Link(parent, unit) for unit, parent in given.items())
-    (parsed,) = threads(replace(log, links=links), parser="light").dialogues
+    (parsed,) = threads(replace(log, links=links, labelled=tuple(given)), parser="light").dialogues
     links = [(p.parent, p.index, None if p.given else p.confidence) for p in placed if p.parent is not None]
     assert links == [(link.parent, link.dependent, link.confidence) for link in parsed.links]
     assert [p.thread for p in placed] == thread_numbers(parsed)
@@ -51,8 +49,9 @@ def test_what_it_holds_stops_growing():
     def size_after(start, stop):
         for n in range(start, stop):
             live.add(f"user{n}", f"user{n - 1}: word{n} " + "x" * 5_000, n, id=n)
-        history = {name: value for name, value in vars(live._cursor._history).items() if name != "_vocabulary"}
-        return len(pickle.dumps([history, live._cursor._indices, live._recent, live._ids]))
+        (history,) = live._histories.values()
+        history = {name: value for name, value in vars(history).items() if name != "_vocabulary"}
+        return len(pickle.dumps([history, live._clock, live._recent, live._ids]))
 
     assert size_after(1_000, 1_000 + HORIZON) == pytest.approx(size_after(2_000, 2_600), rel=0.005)
     assert max(len(unit.text) for _, unit in live._recent.values()) == 1_000
@@ -101,11 +100,18 @@ def test_a_bad_message_is_refused_and_leaves_no_trace(wrong):
     assert live.add("mara", "hi").index == 0
 
 
-def test_it_takes_light_parsers_only():
-    assert Live(READY / "light.parser").add("a", "hi") == Live(load_light()).add("a", "hi")
-    for parser in ("stac", "general", 3, READY / "general.parser"):
-        with pytest.raises(InputError, match="light"):
-            Live(parser)
+def test_a_pause_is_right_where_a_later_date_settles_day_and_month():
+    def confidences(*times):
+        live = Live()
+        return [live.add(f"p{n % 2}", "is it on", time).confidence for n, time in enumerate(times)]
+
+    written = confidences("1/12/24, 23:58", "1/12/24, 23:59", "1/13/24, 00:01")
+    assert written == confidences("2024-01-12 23:58", "2024-01-12 23:59", "2024-01-13 00:01")
+
+
+def test_bad_settings_are_refused():
+    with pytest.raises(InputError, match="no parser"):
+        Live(3)
     with pytest.raises(InputError, match="max_ids"):
         Live(max_ids=-1)
 

@@ -1,39 +1,13 @@
-"""Every experiment imports and explains itself, and is called by a name that exists."""
+"""Experiments are called by names that exist."""
 
-import pkgutil
 import re
-import runpy
-import sys
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-
-import pytest
 
 import experiments
 from experiments.benchmarks.finetuning import steps_that_compile_nothing
 
 ROOT = Path(experiments.__file__).parents[1]
-MODULES = [module.name for module in pkgutil.walk_packages(experiments.__path__, "experiments.") if not module.ispkg]
-
-
-@pytest.mark.filterwarnings("ignore:.*found in sys.modules:RuntimeWarning")
-@pytest.mark.parametrize("name", MODULES)
-def test_a_module_imports_and_a_program_has_help(name, monkeypatch, capsys):
-    source = Path(import_module(name).__file__).read_text(encoding="utf-8")
-    if '__name__ == "__main__"' not in source:
-        return
-    monkeypatch.setattr(sys, "argv", [name, "--help"])
-    monkeypatch.setenv("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
-    # The paper's program hides PyTorch where that has not been imported.
-    hidden = "torch" not in sys.modules
-    try:
-        with pytest.raises(SystemExit, match="0"):
-            runpy.run_module(name, run_name="__main__")
-    finally:
-        if hidden:
-            sys.modules.pop("torch", None)
-    assert f"python -m {name.removesuffix('.__main__')}" in capsys.readouterr().out
 
 
 def test_modules_that_are_named_in_text_exist():

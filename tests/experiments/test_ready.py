@@ -1,15 +1,10 @@
 import numpy as np
 import pytest
 
-from experiments.ready import light, mixture, scores, training
+from experiments.ready import mixture, scores
 from experiments.ready import variations as vary
-from experiments.ready.examples import Examples
-from experiments.ready.heads import fit_heads
 from experiments.ready.variations import Message
 from jaxdisc import Dialogue, Link, Unit
-from jaxdisc.parser.general import LinkAttention
-from jaxdisc.parser.history import Vocabulary
-from jaxdisc.parser.light import LightParser
 
 CHANNEL = [
     Message("mara", "hello all. is the printer on? it is silent", 0, ()),
@@ -67,40 +62,10 @@ def test_a_question_is_open_unless_another_speaker_replies_to_it_or_to_its_follo
 
 
 @pytest.mark.slow
-def test_training_learns_a_rule_that_parsing_then_follows():
-    def log(seed):
-        """Each message hangs from its own speaker's last."""
-        latest, messages = {}, []
-        for index, speaker in enumerate(np.random.default_rng(seed).choice(list("abcd"), 200).tolist()):
-            messages.append(Message(speaker, "so", None, (latest[speaker],) if speaker in latest else ()))
-            latest[speaker] = index
-        return messages
-
-    examples = Examples.joined(light.examples_of(map(log, range(3)), Vocabulary(["so"])))
-    recipe = training.Recipe(steps=60, learning_rate=0.03, word_width=2, unit_width=4, link_width=8, second_width=8)
-    parser = LightParser(("so",), training.train([(1, examples)], recipe, seed=0).links)
-    gold = vary.dialogue_of(log(9), "unseen")
-    found = scores.link_figures([parser.parse(gold)], [gold])
-    assert found["f1"] > 95 > 40 > found["last_f1"]
-
-
-@pytest.mark.slow
 def test_no_long_message_of_molweni_is_both_trained_and_tuned_on(shared):
     trained, tuned = mixture.molweni_parts(shared / "data")
     assert len(trained) + len(tuned) == 500 and len(tuned) >= 100
     assert set().union(*map(mixture.long_texts, trained)).isdisjoint(set().union(*map(mixture.long_texts, tuned)))
-
-
-def test_the_head_that_knows_the_parent_gets_the_weight():
-    rng = np.random.default_rng(0)
-    parents = rng.integers(16, size=400)
-    right = np.arange(17) == parents[:, None]
-    distances = np.broadcast_to(np.arange(1, 17), (400, 16))
-    log_mass = rng.normal(-0.2 * distances[..., None] - 3, 1, (400, 16, 6)).astype(np.float32)
-    log_mass[..., 4] += 4 * right[:, :-1]
-    attention = LinkAttention(log_mass, np.ones((400, 16), bool), distances)
-    heads = fit_heads(attention, np.zeros((400, 17), np.float32), right, np.ones(400))
-    assert heads.slopes.argmax() == 4 and np.mean(heads.scores(attention).argmax(axis=1) == parents) > 0.9
 
 
 @pytest.mark.parametrize(

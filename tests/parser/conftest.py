@@ -4,10 +4,21 @@ import numpy as np
 import pytest
 
 import jaxdisc
+from jaxdisc.corpus.times import with_times
+from jaxdisc.parser.batch import Batch
+from jaxdisc.parser.stretches import Stretch
 from jaxdisc_storage import StoreWriter
 from tests.support.builders import IDENTITY, dialogue, random_matrices
 
 TELLING = (1, 2)  # the layer and head that know the parents
+
+
+def batch_of(*dialogues):
+    return Batch([Stretch.whole(with_times(item)) for item in dialogues])
+
+
+def links_of(dialogues):
+    return [[[link.parent, link.dependent, link.type] for link in item.links] for item in dialogues]
 
 
 def tangled(seed, count, split):

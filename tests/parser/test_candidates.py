@@ -34,21 +34,14 @@ def test_a_fitted_parser_gives_every_unit_within_its_reach(store):
         assert {(link.parent, link.dependent) for link in dialogue.links} == within_reach
 
 
-def test_light_gives_its_own_confidences_in_a_log_that_needs_stretches():
+def test_light_gives_its_own_confidences_in_a_log_of_any_length():
     log = busy_channel(5_100)
     (parsed,) = jaxdisc.parse(log, parser="light")
     (every,) = jaxdisc.parse(log, parser="light", candidates=True)
     chances = {(link.parent, link.dependent): link.confidence for link in every.links}
     assert len(chances) == len(every.links) > 10 * len(log.units)
     gaps = [abs(chances[link.parent, link.dependent] - link.confidence) for link in parsed.links]
-    assert max(gaps[:1_000]) < 1e-4 and max(gaps) < 0.05  # a later stretch remembers a little less
-
-
-@pytest.mark.slow
-def test_general_gives_types_too():
-    log = busy_channel(30)
-    every = jaxdisc.parse(log, parser="general", candidates=True, progress=False)
-    assert_chosen_are_likeliest(jaxdisc.parse(log, parser="general", progress=False), every)
+    assert max(gaps) < 1e-4
 
 
 def test_the_commands_table_sums_to_one_for_each_unit(cli, tmp_path):

@@ -1,12 +1,14 @@
 import json
+from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import jaxdisc
 from jaxdisc import InputError
-from jaxdisc.parser.training_set import choose_labelled, in_folds
+from jaxdisc.parser.training.labels import choose_labelled, in_folds
 from tests.parser.conftest import TELLING, tangled, write_telling
 from tests.support.builders import dialogue, write_corpus
 
@@ -94,14 +96,33 @@ def test_the_parser_never_takes_the_place_of_its_labels_or_its_store(store, tmp_
 
 
 def test_test_is_never_the_default(tmp_path):
-    with pytest.raises(InputError, match="0 labelled links to train on"):
-        jaxdisc.fit(write_telling(tmp_path, tangled(0, 9, "test")))
+    store = write_telling(tmp_path, tangled(0, 9, "test"))
+    for labels in (None, store.dialogues()):
+        with pytest.raises(InputError, match="0 labelled links to train on outside the split 'test'"):
+            jaxdisc.fit(store, labels=labels)
 
 
-def test_labels_that_bring_test_along_are_warned_of(store):
-    with pytest.warns(jaxdisc.InputWarning, match="include the test split"):
-        assert len(choose_labelled(store.dialogues(), "store", None, None, 0, store.dialogues(), None)) == 100
-    assert len(choose_labelled(store.dialogues(), "store", "train", None, 0, store.dialogues(), None)) == 60
+def test_labels_of_test_are_left_out_unless_asked_for(store):
+    def splits(split):
+        chosen = choose_labelled(store.dialogues(), "store", split, None, 0, store.dialogues(), None)
+        return Counter(item.split for item in chosen)
+
+    with pytest.warns(jaxdisc.InputWarning, match="leaves out 40 dialogues of the split 'test'"):
+        assert splits(None) == {"train": 60}
+    assert splits("train") == {"train": 60} and splits("test") == {"test": 40}
+
+
+def test_a_log_that_has_test_in_its_name_is_learnt_from():
+    labels = tangled(0, 3, "test") + tangled(1, 2, "general")
+    logs = [replace(item, links=None) for item in labels]
+    assert len(choose_labelled(logs, "logs", None, None, 0, labels, None)) == 5
+
+
+@pytest.mark.parametrize("how", [{"strategy": "last"}, {"parser": "light"}])
+def test_guesses_are_no_labels(how, store, tmp_path):
+    guesses = write_corpus(tmp_path / "guesses.jsonl", jaxdisc.parse(store, "train", **how))
+    with pytest.raises(InputError, match=r"0 labelled links.*guess"):
+        jaxdisc.fit(guesses, cues_only=True)
 
 
 def test_dialogues_that_share_a_passage_share_a_fold():
@@ -113,7 +134,7 @@ def test_dialogues_that_share_a_passage_share_a_fold():
 
 
 def test_select_takes_labels_too(store, tmp_path, cli):
-    chains = jaxdisc.parse(store, "train", strategy="last")
+    chains = [dialogue(d.id, len(d.units), pairwise(range(len(d.units))), "train") for d in store.dialogues("train")]
     assert (jaxdisc.select(store, labels=store.dialogues("train"), triangle="lower")["labelled"].head) == TELLING[1]
     labels = write_corpus(tmp_path / "labels.jsonl", chains[:12])
     found = json.loads(cli("select", store.path, "--labels", labels, "--json")[0])

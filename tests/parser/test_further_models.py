@@ -6,9 +6,9 @@ import pytest
 
 import jaxdisc
 from jaxdisc import InputError
-from jaxdisc.parser import settings
-from tests.parser.conftest import TELLING, tangled, write_telling
-from tests.parser.test_parsers import VERSION_1, links_of
+from jaxdisc.parser.training import settings
+from tests.parser.conftest import TELLING, links_of, tangled, write_telling
+from tests.parser.test_parsers import VERSION_1
 from tests.support.builders import SAMPLE, write_store
 
 VERSION_3 = Path(__file__).with_name("version_3.parser")
@@ -50,7 +50,7 @@ def test_a_fit_learns_from_the_second_store(tmp_path, cli, stores, monkeypatch):
 def test_a_file_of_version_3_gives_the_links_that_it_first_gave(stores, both):
     parsed = jaxdisc.parse(stores[0], parser=both, also=stores[1])
     assert links_of(parsed) == json.loads(VERSION_3.with_suffix(".json").read_text())
-    assert "made-up and other" in repr(both) and both._words
+    assert "made-up and other" in repr(both) and both.stages[-1].words
 
 
 def test_parse_refuses_missing_and_wrong_stores(stores, both, tmp_path):
@@ -93,5 +93,6 @@ def test_a_corpus_runs_through_both_models(tiny, tmp_path):
     parser = jaxdisc.fit(first, also=second, progress=False)
     expected = jaxdisc.parse(first, parser=parser, also=second)
     assert links_of(jaxdisc.parse(SAMPLE, parser=parser, model=tiny, also=tiny, progress=False)) == links_of(expected)
+    gone = replace(parser.own_stages[0], needs=(first.identity, replace(second.identity, model="gone")))
     with pytest.raises(InputError, match="folder as --also"):
-        jaxdisc.parse(SAMPLE, parser=replace(parser, also=(replace(second.identity, model="gone"),)), model=tiny)
+        jaxdisc.parse(SAMPLE, parser=replace(parser, own_stages=(gone,)), model=tiny)

@@ -1,12 +1,8 @@
-import json
 from dataclasses import replace
 
 import pytest
 
 import jaxdisc
-from jaxdisc import defaults
-from jaxdisc.parser.learnt import HASHES, hash_of
-from jaxdisc.parser.parser import ready_name
 
 
 def test_a_ready_parser_warns_of_dialogues_that_it_learnt_from(shared):
@@ -19,13 +15,13 @@ def test_a_ready_parser_warns_of_dialogues_that_it_learnt_from(shared):
 
 @pytest.mark.parametrize(("corpus", "learnt"), [("stac", "train"), ("stac", "dev"), ("molweni", "dev")])
 def test_the_hashes_hold_what_was_learnt_and_no_test_dialogue(shared, corpus, learnt):
-    hashes = set(json.loads(HASHES.read_text())[corpus].split())
-    found = {s: set(map(hash_of, jaxdisc.read_corpus(shared / f"data/{corpus}/{s}.json"))) for s in (learnt, "test")}
-    assert found[learnt] - {None} <= hashes and hashes.isdisjoint(found["test"])
+    parser = jaxdisc.load_parser(corpus)
+    seen, test = (jaxdisc.read_corpus(shared / f"data/{corpus}/{split}.json") for split in (learnt, "test"))
+    long = [dialogue for dialogue in seen if len("".join("".join(u.text.split()) for u in dialogue.units[:20])) >= 40]
+    assert parser.learnt_from(seen) == long and parser.learnt_from(test) == []
 
 
-def test_every_ready_parser_is_known_by_name_and_a_file_is_not(tmp_path):
-    names = [ready_name(jaxdisc.load_parser(name)) for name in defaults.PARSERS]
-    assert set(names) == set(json.loads(HASHES.read_text()))
-    jaxdisc.load_parser("light").save(tmp_path / "p")
-    assert ready_name(jaxdisc.load_parser(tmp_path / "p")) is None
+def test_general_has_learnt_what_its_base_has(shared):
+    dev = jaxdisc.read_corpus(shared / "data/molweni/dev.json")
+    light, general = (jaxdisc.load_parser(name).learnt_from(dev) for name in ("light", "general"))
+    assert light == general and len(light) == 398

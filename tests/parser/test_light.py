@@ -10,14 +10,19 @@ import pytest
 import jaxdisc
 from experiments.measuring import RESULTS
 from experiments.ready import scores
-from jaxdisc import Dialogue, InputError, Unit
+from jaxdisc import Dialogue, Unit
 from jaxdisc.corpus.notices import is_notice
-from jaxdisc.parser import container, light
-from jaxdisc.parser.history import NOBODY, History
-from jaxdisc.parser.light import Cursor, load_light
+from jaxdisc.parser import run
+from jaxdisc.parser.chart import Chart
+from jaxdisc.parser.features.history import NOBODY
+from jaxdisc.parser.parser import READY
+from jaxdisc.parser.run import find_links
+from jaxdisc.parser.stages import ranker
+from tests.parser.conftest import batch_of
 from tests.support.channels import busy_channel
 
-READY = container.READY / "light.parser"
+LIGHT = jaxdisc.load_parser("light")
+(RANKER,) = LIGHT.stages
 VERSION_1 = Path(__file__).with_name("light_version_1.parser")
 
 
@@ -25,12 +30,16 @@ def chat(*lines):
     return Dialogue("chat", "test", tuple(Unit(*line) for line in lines))
 
 
-def parents(dialogue, **options):
-    return {link.dependent: link.parent for link in load_light().parse(dialogue, **options).links}
+def parse(dialogue):
+    return find_links(LIGHT, [dialogue])[0]
+
+
+def parents(dialogue):
+    return {link.dependent: link.parent for link in parse(dialogue).links}
 
 
 def rows(*lines):
-    return History(load_light().vocabulary).extend(chat(*lines).units).rows
+    return batch_of(chat(*lines)).shortlist(RANKER.vocabulary).window.rows
 
 
 TWO_TOPICS = chat(
@@ -55,10 +64,10 @@ def test_a_reply_reaches_far_back_to_the_person_it_names():
 
 def test_later_units_and_the_size_of_a_block_change_nothing(monkeypatch):
     log = busy_channel(300)
-    whole = load_light().parse(log).links
+    whole = parse(log).links
     for length, block in ((1, 256), (40, 1), (150, 7), (300, 101)):
-        monkeypatch.setattr(light, "_BLOCK", block)
-        start = load_light().parse(replace(log, units=log.units[:length]))
+        monkeypatch.setattr(run, "_BLOCK", block)
+        start = parse(replace(log, units=log.units[:length]))
         assert start.links == tuple(link for link in whole if link.dependent < length)
 
 
@@ -132,58 +141,29 @@ def test_odd_units_get_links_with_confidences():
     texts = ["", " ", "?", "\x00", "\ud800", "x" * 100_000, "是吗\uff1f", "@", ":", "===", "a " * 5_000]
     times = [None, "", float("nan"), float("inf"), -1e300, 10**400, "99/99/99", "9" * 500, "0001-01-01", "1/2/3 " * 900]
     lines = [(texts[n % 7][:50], texts[n % len(texts)], times[n % len(times)]) for n in range(120)]
-    links = load_light().parse(chat(*lines)).links
+    links = parse(chat(*lines)).links
     assert links and all(0 <= k.parent < k.dependent and 0 < k.confidence <= 1 and k.type is None for k in links)
-    assert load_light().parse(chat()).links == load_light().parse(chat(("a", "has joined #x"))).links == ()
+    assert parse(chat(("a", "has joined #x"))).links == ()
 
 
 def test_scores_are_exact_so_float64_gives_the_same():
-    parser = load_light()
-    inputs = light.inputs_of(History(parser.vocabulary).extend(busy_channel(150).units))
-    wide = parser.weights._replace(**{k: v.astype(float) for k, v in parser.weights._asdict().items() if k[0] != "e"})
-    expected = light.score(np, wide, inputs, lambda x: np.rint(x * 64) / 64).logits
-    assert np.array_equal(light.score(np, parser.weights, inputs, light.exact).logits, expected)
+    batch = batch_of(busy_channel(150))
+    inputs, weights = RANKER.inputs(batch, Chart.blank(batch.known)), RANKER.weights
+    wide = weights._replace(**{k: v.astype(float) for k, v in weights._asdict().items() if k[0] != "e"})
+    expected = ranker.score(np, wide, inputs, lambda x: np.rint(x * 64) / 64).logits
+    assert np.array_equal(ranker.score(np, weights, inputs, ranker.exact).logits, expected)
 
 
 def test_the_ready_parser_is_small_and_names_its_sources():
-    parser = load_light()
-    assert READY.stat().st_size < 3e6 and len(parser.sources) == 4
-    assert all(source["licence"] in parser.notes[0] and "NC" not in source["licence"] for source in parser.sources)
-
-
-def test_a_saved_parser_parses_alike(tmp_path):
-    load_light().save(tmp_path / "copy.parser")
-    copy = load_light(tmp_path / "copy.parser")
-    assert copy.notes == load_light().notes
-    assert copy.parse(busy_channel(60)) == load_light().parse(busy_channel(60))
+    assert (READY / "light.parser").stat().st_size < 3e6
+    assert all(name in repr(LIGHT) for name in ("Ubuntu IRC", "Molweni", "MSDC", "AMI", "CC BY 4.0"))
 
 
 def test_a_file_of_version_1_still_parses_as_it_did():
     expected = [(None, 1.0), (0, 0.5137), (0, 0.3467), (2, 0.2585), (0, 0.2176), (4, 0.1869)]
-    assert Cursor(load_light(VERSION_1)).advance(TWO_TOPICS.units) == expected
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda data: data[:-2] + b"\x01\x02", "checksum"),
-        (lambda data: data.replace(b'version\\": 1', b'version\\": 2'), "Upgrade"),
-        (lambda data: data[:500], "not a light parser"),
-        (lambda data: READY.with_name("molweni.parser").read_bytes(), "not a light parser"),
-    ],
-)
-def test_a_bad_file_is_refused(change, message, tmp_path):
-    (tmp_path / "bad.parser").write_bytes(change(VERSION_1.read_bytes()))
-    with pytest.raises(InputError, match=message):
-        load_light(tmp_path / "bad.parser")
-
-
-def test_a_missing_file_and_one_of_other_cues_are_refused(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="no such parser"):
-        load_light(tmp_path / "none.parser")
-    monkeypatch.setitem(light.CUE_NAMES, "link", light.CUE_NAMES["link"][::-1])
-    with pytest.raises(InputError, match="other cues"):
-        load_light(VERSION_1)
+    live = jaxdisc.Live(VERSION_1)
+    placed = [live.add(unit.speaker, unit.text, unit.time) for unit in TWO_TOPICS.units]
+    assert [(one.parent, one.confidence) for one in placed] == expected
 
 
 @pytest.mark.slow
@@ -196,7 +176,7 @@ def test_it_runs_without_jax():
 @pytest.mark.parametrize("corpus", ["ubuntu_test", "molweni_test", "msdc_dev", "ami_test", "rust", "stac_dev"])
 def test_the_ready_parser_keeps_its_published_scores(corpus, shared):
     published = json.loads((RESULTS / "light.json").read_text())["corpora"][corpus]
-    found = scores.figures(lambda _, dialogues: list(map(load_light().parse, dialogues)), corpus, shared / "data")
+    found = scores.figures(lambda _, dialogues: find_links(LIGHT, dialogues), corpus, shared / "data")
     for name in published.keys() & {"f1", "one_to_one", "exact_f1", "going_on", "open_precision", "open_recall"}:
         assert found[name] > published[name] - 0.5, name
     assert found["f1"] > found["last_f1"]

@@ -5,9 +5,8 @@ import pytest
 
 import jaxdisc
 from jaxdisc import InputError, Unit
-from jaxdisc.parser.candidates import Candidates
-from jaxdisc.parser.own_cues import own_cue_values
-from tests.parser.conftest import tangled
+from jaxdisc.parser.features.own_cues import own_cue_values
+from tests.parser.conftest import batch_of, tangled
 from tests.support.builders import dialogue
 
 
@@ -36,17 +35,17 @@ def test_a_cue_is_learnt_and_its_file_asks_for_it(tmp_path, cli):
     assert jaxdisc.parse(test, parser=jaxdisc.load_parser(path, cues={"other": max, "cites": cites})) == parsed
     assert "cues={'cites': function}" in cli("parse", "sample", "--parser", path, code=2)[1]
 
-    replace(parser, own_cue_names=(), start=parser).save(path)
+    replace(jaxdisc.load_parser("stac"), start=parser).save(path)
     with pytest.raises(InputError, match="'cites'"):
         jaxdisc.load_parser(path)
 
 
 def test_a_cue_sees_parent_and_dependent_and_may_not_know():
-    candidates = Candidates([dialogue(units=["a", "bb", "ccc"])], 2)
+    batch = batch_of(dialogue(units=["a", "bb", "ccc"]))
     cue = {
         "sizes": lambda parent, dependent: 10 * len(parent.text) + len(dependent.text) if parent.text > "a" else None
     }
-    np.testing.assert_array_equal(own_cue_values(candidates, cue)[candidates.valid][:, 0], [np.nan, 23, np.nan])
+    np.testing.assert_array_equal(own_cue_values(batch, 2, cue)[batch.band(2) > 0][:, 0], [np.nan, 23, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -76,5 +75,5 @@ def test_an_error_in_a_cue_says_where(store):
 @pytest.mark.slow
 def test_settings_take_effect(store):
     parser = jaxdisc.fit(store, cues_only=True, reach=4, hidden=6, learning_rate=1e-9, epochs=0, progress=False)
-    weights = parser._arrays.weights
+    weights = parser.stages[-1].weights
     assert parser.reach == 4 and weights.link.shape == (5, 3, 3) and abs(weights.type).max() < 1e-6

@@ -8,8 +8,10 @@ import pytest
 
 import jaxdisc
 from jaxdisc import InputError
-from jaxdisc.parser import container, cues, file
-from tests.parser.conftest import tangled, write_telling
+from jaxdisc.parser import file
+from jaxdisc.parser.features import band_cues, shortlist_cues
+from jaxdisc.parser.parser import READY
+from tests.parser.conftest import links_of, tangled, write_telling
 from tests.support.builders import SAMPLE, build_real, dialogue, write_corpus
 
 VERSION_1 = Path(__file__).with_name("version_1.parser")
@@ -39,27 +41,27 @@ def test_a_saved_parser_gives_the_same_links_without_jax(store, parser, tmp_path
     assert jaxdisc.load_parser(tmp_path / "p").to_dict() == parser.to_dict() | {"label_next": ()}
 
 
-def links_of(dialogues):
-    return [[[link.parent, link.dependent, link.type] for link in item.links] for item in dialogues]
-
-
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", ["1", "2", "2_warm", "3_nested", "4"])
 def test_a_file_of_each_version_gives_the_links_that_it_first_gave(version, tmp_path):
     path = VERSION_1.with_name(f"version_{version}.parser")
     store = write_telling(tmp_path, tangled(1, 40, "test"))
     assert links_of(jaxdisc.parse(store, parser=path)) == json.loads(path.with_suffix(".json").read_text())
 
 
-def test_a_new_cue_leaves_old_parsers_alone_and_an_unknown_one_is_named(store, monkeypatch, tmp_path):
-    before = jaxdisc.parse(store, parser=VERSION_1)
-    old = jaxdisc.load_parser(VERSION_1)
-    known = dict(cues.CUES)
-    with monkeypatch.context() as patch:
-        patch.setattr(cues, "CUES", {"is_far": lambda facts: facts.distance > 4} | dict(reversed(known.items())))
-        assert jaxdisc.parse(store, parser=VERSION_1) == before
-    replace(old, cue_names=("is_far", *old.cue_names[1:])).save(tmp_path / "p")
-    with pytest.raises(InputError, match=r"the cue 'is_far'.*Upgrade"):
-        jaxdisc.load_parser(tmp_path / "p")
+def test_an_older_file_keeps_its_base_parsers():
+    parser = jaxdisc.load_parser(VERSION_1.with_name("version_3_nested.parser"))
+    assert [one.to_dict()["start"] for one in (parser, parser.start, parser.start.start)] == [
+        "fitted",
+        "general",
+        "light",
+    ]
+
+
+@pytest.mark.parametrize(("name", "cue"), [("stac", "same_speaker"), ("light", "same speaker")])
+def test_a_cue_of_a_later_jaxdisc_is_named(name, cue, monkeypatch):
+    monkeypatch.delitem(band_cues.CUES if name == "stac" else shortlist_cues.LINK_CUES, cue)
+    with pytest.raises(InputError, match=rf"the cue '{cue}'.*Upgrade"):
+        jaxdisc.load_parser(READY / f"{name}.parser")
 
 
 @pytest.mark.parametrize(
@@ -90,9 +92,9 @@ def test_bad_files(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"no such parser.*stac, molweni"):
         jaxdisc.load_parser("stak")
     with monkeypatch.context() as patch:
-        patch.setattr(file, "FORMAT", file.FORMAT._replace(version=4))
+        patch.setattr(file, "VERSION", 5)
         jaxdisc.load_parser(VERSION_1).save(path)
-    with pytest.raises(InputError, match=r"version 4.*Upgrade"):
+    with pytest.raises(InputError, match=r"version 5.*Upgrade"):
         jaxdisc.load_parser(path)
 
 
@@ -123,7 +125,7 @@ def test_options_that_do_not_go_with_a_parser(store, options):
 @pytest.mark.parametrize("name", ["stac", "molweni"])
 def test_ready_parsers_are_small_and_say_what_they_are(name):
     parser = jaxdisc.load_parser(name)
-    assert (container.READY / f"{name}.parser").stat().st_size < 1e6 and parser.identity.model == "facebook/bart-base"
+    assert (READY / f"{name}.parser").stat().st_size < 1e6 and parser.identity.model == "facebook/bart-base"
     assert "et al." in repr(parser) and "Ubuntu IRC" in repr(parser)
 
 

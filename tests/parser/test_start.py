@@ -1,48 +1,41 @@
-import json
+import warnings
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import jaxdisc
 from jaxdisc import InputError
-from jaxdisc.parser.candidates import Candidates
-from jaxdisc.parser.features import Features
-from jaxdisc.parser.general import load_general
-from jaxdisc.parser.light import load_light
-from jaxdisc.parser.start import band_of_rankings, best_own_share, blended, start_cues
-from tests.parser.conftest import tangled, write_telling
-from tests.parser.test_parsers import VERSION_1, links_of
+from jaxdisc.parser.features.band import Features, text_features
+from jaxdisc.parser.parser import hashes_of
+from jaxdisc.parser.stages.two_pass import blended
+from jaxdisc.parser.training.cross_validation import best_own_share
+from tests.parser.conftest import batch_of
+from tests.parser.test_parsers import VERSION_1
 from tests.support.builders import SAMPLE, write_corpus
 from tests.support.channels import busy_channel
 
-WARM = Path(__file__).with_name("version_2_warm.parser")
+LIGHT = jaxdisc.load_parser("light")
 
 
-def test_the_band_holds_the_chances_that_light_gives_its_links():
-    logs = [busy_channel(50, seed) for seed in (0, 1)]
-    band = np.exp(band_of_rankings(map(load_light().rank, logs), Candidates(logs, 64)))
-    np.testing.assert_allclose(band.sum(axis=1), 1, atol=1e-3)
-    for start, log in zip((0, 50), logs, strict=True):
-        for link in load_light().parse(log).links:
+def test_the_last_cue_is_the_chance_that_the_base_gives_a_link():
+    logs = [replace(busy_channel(50, seed), id=str(seed)) for seed in (0, 1)]
+    batch = batch_of(*logs)
+    chances = text_features(batch, 64, (), {}, ()).with_base(batch, LIGHT.chart(batch)).cues[..., -1]
+    for start, log in zip((0, 50), jaxdisc.parse(logs, parser=LIGHT), strict=True):
+        for link in log.links:
             step = link.dependent - link.parent - 1
-            assert band[start + link.dependent, step] == pytest.approx(link.confidence, abs=1e-4)
+            assert chances[start + link.dependent, step] == pytest.approx(link.confidence, abs=1e-4)
 
 
 @pytest.mark.parametrize(("knows", "expected"), [("start", 0), ("scorer", 1)])
 def test_cross_validation_gives_the_say_to_whichever_knows_the_labels(knows, expected):
     gold = np.eye(5, dtype=bool)[np.random.default_rng(0).integers(5, size=60)]
     chances = {"start": np.full((60, 5), 0.2), "scorer": np.full((60, 5), 0.2)} | {knows: np.where(gold, 0.8, 0.05)}
-    features = Features(np.ones((60, 4), bool), start_cues(np.log(chances["start"])), np.ones((60, 4, 0)), gold[:, :0])
-    assert best_own_share(chances["scorer"], features, gold) == expected
-    np.testing.assert_allclose(blended(chances["scorer"], features, expected), chances[knows], rtol=1e-5)
-
-
-def test_a_warm_file_gives_the_links_that_it_first_gave(tmp_path):
-    store = write_telling(tmp_path, tangled(1, 40, "test"))
-    assert jaxdisc.load_parser(WARM).to_dict()["start"] == "light"
-    assert links_of(jaxdisc.parse(store, parser=WARM)) == json.loads(WARM.with_suffix(".json").read_text())
+    own, base = np.log(chances["scorer"]), np.log(chances["start"])
+    features = Features(np.ones((60, 4), bool), np.stack([base[:, :-1] - base[:, -1:]] * 3, axis=-1), None, None)
+    assert best_own_share(own, features, gold) == expected
+    np.testing.assert_allclose(np.exp(blended(own, features, expected)), chances[knows], rtol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +60,8 @@ def test_the_parser_to_start_from_is_not_overwritten(store, cli, tmp_path):
 @pytest.mark.slow
 def test_a_fitted_start_passes_on_what_it_knows_and_its_notes(store, parser, tmp_path):
     start = replace(parser, notes=("Not for sale.",))
-    few = store.dialogues("train")[:2]
-    with pytest.warns(jaxdisc.InputWarning, match="fitted on any of these labels"):
+    few = [item for item in store.dialogues("train") if not parser.learnt_from([item])][:2]
+    with warnings.catch_warnings(action="ignore", category=jaxdisc.InputWarning):  # the base may score higher
         jaxdisc.fit(store, labels=few, start=start, out=tmp_path / "p", progress=False)
     warm = jaxdisc.load_parser(tmp_path / "p")
     cold = jaxdisc.fit(store, labels=few, start="none", progress=False)
@@ -78,10 +71,25 @@ def test_a_fitted_start_passes_on_what_it_knows_and_its_notes(store, parser, tmp
 
 
 @pytest.mark.slow
+def test_scores_are_never_of_a_base_that_has_learnt_the_labels(store, parser, monkeypatch):
+    seen = parser.learnt_from(store.dialogues("train"))
+    assert len(seen) == 40
+    options = {"labels": seen[:2], "progress": False}
+    without = jaxdisc.fit(store, start="none", **options)
+    with pytest.warns(jaxdisc.InputWarning, match="learnt from 2 dialogues of these labels"):
+        asked = jaxdisc.fit(store, start=parser, **options)
+    assert asked.start is parser and asked.scores == without.scores and asked.start_scores is None
+
+    monkeypatch.setitem(vars(LIGHT), "learnt", hashes_of(seen[:1]))
+    by_default = jaxdisc.fit(store, **options)
+    assert by_default.start is None and by_default.scores == without.scores
+
+
+@pytest.mark.slow
 def test_a_few_labelled_stretches_of_a_long_log_need_no_store(tmp_path, cli):
-    log = load_light().parse(busy_channel(6_000))
+    (log,) = jaxdisc.parse(busy_channel(6_000), parser=LIGHT)
     labelled = (*range(1_000, 1_080), *range(5_500, 5_580))
-    links = tuple(replace(link, confidence=None) for link in log.links if link.dependent in labelled)
+    links = tuple(jaxdisc.Link(link.parent, link.dependent) for link in log.links if link.dependent in labelled)
     corpus = write_corpus(tmp_path / "log.jsonl", [replace(log, split="chat", links=links, labelled=labelled)])
     out = cli("fit", corpus, "--cues-only", "--out", tmp_path / "p")[0]
     assert f"1 dialogue with {len(links)} gold links" in out and "one-to-one" in out
@@ -94,12 +102,7 @@ def test_a_few_labelled_stretches_of_a_long_log_need_no_store(tmp_path, cli):
 @pytest.mark.slow
 def test_a_corpus_is_read_by_generals_model_and_starts_from_general():
     parser = jaxdisc.fit(SAMPLE, "dev", progress=False)
-    assert replace(parser.identity, vector_layer=None) == load_general().identity != parser.identity
+    assert replace(parser.identity, vector_layer=None) == jaxdisc.load_parser("general").identity != parser.identity
     assert (parser.to_dict()["start"], parser.cues_only.to_dict()["start"]) == ("general", "light")
     scores = jaxdisc.evaluate(jaxdisc.parse(SAMPLE, "test", parser=parser, progress=False), SAMPLE)
     assert scores.f1 > scores.last_f1
-
-
-def test_lights_ranking_gives_the_links_of_its_parse():
-    light, log = load_light(), busy_channel(300)
-    assert links_of([light.linked(log, light.rank(log))]) == links_of([light.parse(log)])

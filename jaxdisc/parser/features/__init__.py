@@ -1,0 +1,1 @@
+"""What the stages read of a log: cues, words and attention."""

@@ -1,0 +1,1 @@
+"""Learning the stages, for `fit` and for the ready parsers."""
