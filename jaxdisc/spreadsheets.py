@@ -16,7 +16,7 @@ _BREAKS = ";\t\r\n"
 _FORMULA = rf"""(?=(?:['"]|[^\S{_BREAKS}])*+(?:=|[-+@][^{_BREAKS}]*[(|!\d]))"""
 _INNER_FORMULA = re.compile(f"([{_BREAKS}]){_FORMULA}")
 _INNER_GUARD = re.compile(f"([{_BREAKS}])'{_FORMULA}")
-_ANY_SIGN = re.compile("[-=+@\t\r]")
+_LOOSE_SIGN = re.compile(r"[-=+@\t\r](?<!\w.)")  # without which a text or a whole row needs no guard
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _EXCEL_ROWS = 1_048_576
 _EXCEL_CHARACTERS = 32_767
@@ -24,7 +24,7 @@ _EXCEL_CHARACTERS = 32_767
 
 def guarded(text: str) -> str:
     """An apostrophe keeps a spreadsheet from running the text, or a part of it, as a formula."""
-    if not _ANY_SIGN.search(text):
+    if not _LOOSE_SIGN.search(text):
         return text
     return "'" * _starts_formula(text) + _INNER_FORMULA.sub(r"\1'", text)
 
@@ -60,8 +60,10 @@ class Sheet(Iterator[str]):
         ending = "," + _BREAKS
         writer = csv.writer(SimpleNamespace(write=str), delimiter=delimiter, lineterminator=ending)
         for row in self._rows:
-            line = writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
-            yield line.removesuffix(ending) + "\r\n"
+            line = writer.writerow(row).removesuffix(ending)
+            if _LOOSE_SIGN.search(line):
+                line = writer.writerow([guarded(c) if isinstance(c, str) else c for c in row]).removesuffix(ending)
+            yield line + "\r\n"
 
     def write_workbook(self, file: BinaryIO) -> None:
         """A workbook's cells have types, so its texts need no apostrophe."""

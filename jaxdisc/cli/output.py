@@ -4,9 +4,8 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jaxdisc
 from jaxdisc.cli.endings import ending_of, format_for
@@ -27,8 +26,7 @@ def print_holdings(store: "jaxdisc.Store") -> None:
     print(printable(f"{store.path} holds {counted(len(store), 'dialogue')}: {', '.join(store.splits) or 'none'}."))
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     path: str | None  # None for standard output
     format: str  # csv also for a .tsv or an .xlsx file
 

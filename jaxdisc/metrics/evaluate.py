@@ -250,8 +250,8 @@ def _given_links(guesses: list[Dialogue], answers: list[Dialogue]) -> int:
     given = (FILE, LABEL) if has_guesses(guesses) else (FILE,)
     total = 0
     for guess, answer in zip(guesses, answers, strict=True):
-        scored = answer.labelled_units
-        total += sum(link.origin in given and link.dependent in scored for link in guess.links or ())
+        if dependents := [link.dependent for link in guess.links or () if link.origin in given]:
+            total += sum(map(answer.labelled_units.__contains__, dependents))
     return total
 
 

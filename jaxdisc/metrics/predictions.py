@@ -22,7 +22,7 @@ def read_prediction(predicted: Corpus, name: str) -> list[Dialogue]:
     bare = [guess.key for guess in guesses if guess.links is None]
     if bare and not all(map(_lists_parents, sources)):
         raise InputError(f'{name} has no "relations" for {some(bare)}. Give a file that `jaxdisc parse` wrote.')
-    if len(bare) == len(guesses):
+    if not any(guess.links for guess in guesses) and all(map(_lists_parents, sources)):
         warn(f"No unit of {name} has a parent. Check that it is the output of `jaxdisc parse`.")
     return [replace(guess, links=guess.links or ()) for guess in guesses]
 

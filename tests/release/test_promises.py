@@ -58,7 +58,9 @@ def test_every_call_in_python_still_binds():
 def test_every_command_line_still_parses():
     surface, released = record.command_surface(), recorded("commands")
     for flag, (required, count, choices) in released.items():
-        assert surface[flag][0] <= required and surface[flag][1] == count and set(choices) <= set(surface[flag][2])
+        now_required, now_count, now_choices = surface[flag]
+        assert now_required <= required and set(choices) <= set(now_choices), flag
+        assert now_count == count or (flag.endswith(" 0") and (count, now_count) == (None, "+")), flag
     commands = {flag.split()[0] for flag in released}
     added = [flag for flag in surface.keys() - released.keys() if flag.split()[0] in commands]
     assert [flag for flag in added if surface[flag][0]] == []
