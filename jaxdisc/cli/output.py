@@ -98,9 +98,8 @@ def output_to(
         files.append(tokens)
     for file in files:
         check_output(file, inputs)
-    format = format_for(out, formats, format) or default or formats[0]
     with sparing([] if force else files):
-        yield Output(out, format)
+        yield Output(out, format_for(out, formats, format) or default or formats[0])
 
 
 def _tokens_beside(out: str) -> str | None:
