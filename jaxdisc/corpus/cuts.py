@@ -8,7 +8,7 @@ from itertools import pairwise
 from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.stamps import At
-from jaxdisc.corpus.times import day_of, other_reading, pause, two_ways
+from jaxdisc.corpus.times import day_of, days_of, has_twelve_hours, other_reading, pause, two_ways
 from jaxdisc.corpus.turns import part_id, with_labels
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import GUESS
@@ -72,16 +72,19 @@ def _starts_in_time(origin: Origin, id: str, units: list[Unit]) -> set[int]:
             "Write times as 2024-12-31 21:15, or cut in another way."
         )
 
+    dated = any(day_of(unit.at) for unit in units)
+    halved = by_day and not dated and has_twelve_hours(units)  # then noon looks like midnight
+
     def starts(ats: Sequence[At]) -> set[int]:
-        steps = ((later, ats[earlier], ats[later]) for earlier, later in pairwise(timed))
-        return {n for n, a, b in steps if (by_day and day_of(a) != day_of(b)) or (gap and pause(a, b) > 60 * gap)}
+        days = days_of(ats) if by_day and not halved else [None] * len(ats)
+        return {b for a, b in pairwise(timed) if days[a] != days[b] or (gap and pause(ats[a], ats[b]) > 60 * gap)}
 
     first = starts([unit.at for unit in units])
     if (other := other_reading(units)) and (differing := starts(other) ^ first):
         around = units[min(differing) :: -1]
         raise InputError(f"{origin.name}, {id}: {two_ways(around, 'cut differently')}")
-    if not any(day_of(unit.at) for unit in units):
-        if by_day:
+    if not dated:
+        if by_day and (halved or len(set(days_of([unit.at for unit in units])) - {None}) < 2):
             origin.count("found no date to cut by in {dialogue}", id)
         if gap and not isinstance(units[timed[0]].time, str):
             origin.count("took the times for seconds in {dialogue}", id, warning=False)

@@ -116,11 +116,11 @@ def stamp_of(time: str) -> Stamp | None:
         if not any(days) or (face is None and any(map(str.isdecimal, rest))):
             return None
     else:
-        face, rest = _face(time, dated=False)
+        face, rest = _face(time, dated=True)
         if not (day := _named_day(rest)):
+            face, rest = _face(time, dated=False)
             return (None, face) if face and not any(map(str.isdecimal, rest.partition("-")[0])) else None
         days = day, day
-        face = _face(time, dated=True)[0]
     return None if face and face.of_day is None else (days, face)
 
 
@@ -156,6 +156,8 @@ def _named_day(date: str) -> Day | None:
 def _day(year: int | None, month: int, day: int) -> Day | None:
     if year is not None and year < 100:
         year += 2000 if year < 70 else 1900
+    elif year is not None and 2500 < year < 2700:  # of the Buddhist era
+        year -= 543
     if year is not None and not 1000 <= year < 9999:
         return None
     return (year, month, day) if 0 < month <= 12 and 0 < day <= monthrange(year or 2000, month)[1] else None

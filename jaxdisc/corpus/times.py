@@ -73,9 +73,23 @@ def seconds_of(ats: Iterable[At]) -> list[float]:
     return line
 
 
+def days_of(ats: Sequence[At]) -> list[str | float | None]:
+    """Each one's date, or for a bare clock the number of midnights before it. None where there is neither."""
+    if not any(isinstance(at, str) and at[2] == ":" for at in ats):
+        return list(map(day_of, ats))
+    return [None if math.isnan(seconds) else seconds // DAY for seconds in seconds_of(map(_on_the_wall, ats))]
+
+
 def day_of(at: At) -> str | None:
     """The date as the file has it, whatever its zone."""
     return at[:10] if isinstance(at, str) and at[4:5] == "-" else None
+
+
+def has_twelve_hours(units: Iterable[Unit]) -> bool:
+    """Whether a clock without a date was seen to start again after 12, so that its hours in `at` are others."""
+    clocks = {(unit.time, unit.at) for unit in units if isinstance(unit.time, str) and isinstance(unit.at, str)}
+    faces = ((stamp[1], at) for time, at in clocks if (stamp := stamp_of(time)))
+    return any(face and face.iso[:2] != at[:2] for face, at in faces)
 
 
 def own_at(at: object, time: str | float | None) -> At:
@@ -185,13 +199,12 @@ def _clock_span(text: str, units: Sequence[Unit], line: list[float], after: floa
     if not stamp or not (face := stamp[1]) or face.of_day is None:
         return None
     width = 60 if face.short else 1
-    shown = ((stamp_of(time), at) for time, at in {(str(unit.time), unit.at) for unit in units} if at is not None)
-    halved = any(own and own[1] and own[1].iso[:2] != str(at)[:2] for own, at in shown)  # by a clock of 12 hours
-    turn = DAY // 2 if halved and 0 < face.hour <= 12 and not face.period else DAY
-    if max(line) < DAY and turn == DAY:
-        return face.of_day, face.of_day + width
-    starts = [face.of_day % turn + turn * count for count in range(int(max(line) // turn) + 2)]
-    start = _nearest([start for start in starts if start + width > after] or starts, width, line)
+    turn = DAY // 2 if 0 < face.hour <= 12 and not face.period and has_twelve_hours(units) else DAY
+    starts = [face.of_day % turn + turn * count for count in range(-1, int(max(line) // turn) + 2)]
+    starts = [start for start in starts if start + width > after] or starts
+    start = _nearest(starts, width, line)
+    if max(line) < turn == DAY and face.of_day in starts and not min(line) - 3 * HOUR < start < max(line) + 3 * HOUR:
+        start = face.of_day  # a log of one day has the bound on that day, unless it lies just across midnight
     return start, start + width
 
 

@@ -100,10 +100,7 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
             origin.check_turns(spoken, stream.id)
     if stream.verbatim:
         return turns
-    spellings: dict[str, str] = {}
-    for name in dict.fromkeys(turn.speaker for turn in turns):
-        if (first := spellings.setdefault(normalize("NFKC", " ".join(name.split())).casefold(), name)) != name:
-            origin.count("kept {speaker} apart from one of nearly that name. Spell them alike", f"{first!a}, {name!a}")
+    _unify_names(origin, turns)
     answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
     kept = []
     for turn in turns:
@@ -114,11 +111,26 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
     return kept
 
 
+def _unify_names(origin: Origin, turns: list[Turn]) -> None:
+    """Names that look the same are the same. Those that differ in letter case may be two people's."""
+    looks: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    same = {}
+    for name in dict.fromkeys(turn.speaker for turn in turns):
+        look = normalize("NFC", " ".join(name.split()))
+        if looks.setdefault(look, name) != name:
+            same[name] = looks[look]
+        elif (first := spellings.setdefault(normalize("NFKC", look).casefold(), name)) != name:
+            origin.count("kept {speaker} apart from one of nearly that name. Spell them alike", f"{first!a}, {name!a}")
+    for turn in turns if same else ():
+        turn.speaker = same.get(turn.speaker, turn.speaker)
+
+
 def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
     """Where an id repeats, a reply goes to its latest bearer so far. It empties `turns`."""
     answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
     position = {turns[number].id: number for number in reversed(range(len(turns))) if turns[number].id in answered}
-    links = []
+    links: list[Link] = []
     labelled = []
     parsed = False
     for number, turn in enumerate(turns):

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxdisc import InputError, InputFormat, read_corpus, render
@@ -21,17 +21,17 @@ pytestmark = pytest.mark.filterwarnings("ignore::jaxdisc.InputWarning")
 
 FILES = files_in(FOLDER)
 PIECES = [*'\n\r\t ,;:"[]{}<>-|#_09', "null", "[]", "{}", "1e999", "-1", "\\ud83d", "-->", "\u2028", "²", "9" * 5_000]
-EDITS = st.lists(
-    st.tuples(st.integers(0, 999), st.integers(0, 9), st.sampled_from(PIECES).map(str.encode) | st.binary(max_size=3)),
-    min_size=1,
-    max_size=3,
-)
-OPTIONS = st.sampled_from([{}, {"cut": "thread,day,blank", "gap": 1}, {"sentences": True}])
+OPTIONS = [{}, {"cut": "thread,day,blank", "gap": 1}, {"sentences": True}]
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return shutil.copytree(FOLDER, tmp_path_factory.mktemp("edited") / "samples")
+
+
+def slips(rng):
+    pieces = [rng.choice([rng.choice(PIECES).encode(), rng.randbytes(rng.randrange(4))]) for _ in range(3)]
+    return [(rng.randrange(1_000), rng.randrange(10), piece) for piece in pieces[: rng.randint(1, 3)]]
 
 
 def edited(data, edits):
@@ -42,6 +42,7 @@ def edited(data, edits):
 
 
 def check(path, **options):
+    """Whether it is accepted."""
     dialogues = []
     with suppress(InputError):
         dialogues = read_corpus(path, input_format=InputFormat(**options))
@@ -49,35 +50,43 @@ def check(path, **options):
         assert read_corpus(dialogues) == dialogues  # the checks of a record hold
         json.dumps([dialogue.to_record() for dialogue in dialogues], allow_nan=False)
         assert render(dialogues, "csv").encode()
+    return bool(dialogues)
 
 
 @pytest.mark.parametrize("name", FILES)
-@settings(max_examples=50)
-@given(EDITS, OPTIONS)
 @pytest.mark.slow
-def test_a_sample_with_slips(folder, name, edits, options):
-    (folder / name).write_bytes(edited(FILES[name], edits))
+def test_a_sample_with_slips(folder, name):
     source = name.split("/")[0].replace("annotation", "ascii")
+    rng = random.Random(name)
+    accepted = 0
     try:
-        check(folder / source, name=SAMPLES[source][0], **options)
+        for _ in range(50):
+            (folder / name).write_bytes(edited(FILES[name], slips(rng)))
+            accepted += check(folder / source, name=SAMPLES[source][0], **rng.choice(OPTIONS))
     finally:
         (folder / name).write_bytes(FILES[name])
+    assert accepted >= (1 if ".json" in name else 4)  # few slips leave JSON sound
 
 
-@given(
-    st.binary() | st.lists(st.sampled_from(PIECES)).map("".join).map(str.encode) | st.sampled_from([*FILES.values()])
-)
-def test_any_bytes_under_every_reader(folder, data):
-    (folder / "any").write_bytes(data)
-    for name in [None, *READERS]:
-        check(folder / "any", name=name)
+def test_any_bytes_under_every_reader(folder):
+    rng = random.Random(0)
+    noise = [rng.randbytes(rng.randrange(30)) for _ in range(20)]
+    noise += ["".join(rng.choices(PIECES, k=rng.randrange(12))).encode() for _ in range(30)]
+    accepting = set()
+    for data in [*noise, *FILES.values()]:
+        (folder / "any").write_bytes(data)
+        accepting |= {name for name in [None, *READERS] if check(folder / "any", name=name)}
+    assert accepting == {None, *READERS}
 
 
-@given(EDITS)
-def test_a_damaged_zip(folder, edits):
+def test_a_damaged_zip(folder):
+    rng = random.Random(0)
     data = write_zip(io.BytesIO(), files_in(FOLDER / "slack")).getvalue()
-    (folder / "any").write_bytes(edited(data, [(at, len(piece), piece) for at, _, piece in edits]))
-    check(folder / "any")
+    accepted = 0
+    for _ in range(100):
+        (folder / "any").write_bytes(edited(data, [(at, len(piece), piece) for at, _, piece in slips(rng)]))
+        accepted += check(folder / "any")
+    assert 5 <= accepted < 100  # a slip in a member's date does no harm
 
 
 @given(st.text(st.sampled_from("😀→£é\u200e你 a!"), min_size=1))
@@ -110,17 +119,19 @@ def with_other_lines(data, rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", EXPORTED)
-def test_a_seeded_fuzz_of_each_layout(name, tmp_path):
-    rng = random.Random(name)
-    data = EXPORTED[name].read_bytes()
-    path = tmp_path / EXPORTED[name].name
-    for _ in range(ROUNDS):
-        if path.suffix == ".json":
-            path.write_text(json.dumps(with_other_values(json.loads(data), rng)))
-        else:
-            path.write_bytes(with_other_lines(data, rng))
-        check(path, **rng.choice([{}, {"cut": "thread,day,blank", "gap": 1}]))
+def test_a_seeded_fuzz_of_each_layout(tmp_path):
+    accepted = []
+    for name, sample in EXPORTED.items():
+        rng = random.Random(name)
+        data = sample.read_bytes()
+        path = tmp_path / sample.name
+        for _ in range(ROUNDS):
+            if path.suffix == ".json":
+                path.write_text(json.dumps(with_other_values(json.loads(data), rng)))
+            else:
+                path.write_bytes(with_other_lines(data, rng))
+            accepted.append(check(path, **rng.choice(OPTIONS[:2])))
+    assert sum(accepted) > len(accepted) / 2
 
 
 @pytest.mark.slow

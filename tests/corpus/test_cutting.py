@@ -120,9 +120,10 @@ def test_a_columns_name_gives_the_unit_of_its_numbers(read, header, cells, time)
     assert read(f"speaker;text;{header}\nA;x;{cells}\n")[0].units[0].time == time
 
 
-@pytest.mark.parametrize(
-    ("times", "cure"), [((3_000, 14_240, 31_480), "start_ms"), ((45368.4203, 45368.4207, 45368.63), "date")]
-)
-def test_seconds_that_make_no_sense_are_said(read, times, cure):
-    with pytest.warns(InputWarning, match=f"took the times for seconds.*call their column {cure}"):
-        assert read(timed(*times))[0].units[0].time == times[0]
+def test_seconds_that_make_no_sense_are_said(read):
+    with pytest.warns(InputWarning, match="took the times for seconds.*call their column start_ms"):
+        assert read(timed(3_000, 14_240, 31_480))[0].units[0].time == 3_000
+
+
+def test_a_spreadsheets_days_are_known_under_any_name(read):
+    assert read(timed(45365.375, 45365.3755, 45365.63))[0].units[0].at == "2024-03-14T09:00:00"

@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -59,7 +58,7 @@ def test_text_is_kept_as_it_is(tmp_path, text):
         ('{"id": "b"\n' + LINES, "line 2, column 1: broken JSON.*starts on line 1"),
         ("hello\n", "line 1, column 1: broken JSON.*must be JSON or JSON Lines"),
         ("[" * 100_000, "nested too deeply"),
-        (b"\x81\x8d\xff\x00\x90", "Save it as UTF-8"),
+        (b"\x81\x8d\xff\x00\x90", "Save all of it as UTF-8"),
         (LINES.encode("utf-16-le"), "line 1 holds a NUL.*--encoding utf-16-le"),
         ("[1]", "record 1: found 1 where an object belongs"),
         ('\n{"id": "a", "relations": []}', 'line 2: missing "edus"'),
@@ -133,7 +132,7 @@ def test_confidence_is_kept_and_threads_are_ignored(tmp_path):
     assert read(tmp_path, data)[0] == Dialogue("a", "chat", UNITS, (Link(0, 1, "QAP", 0.25),))
 
 
-NAMES = st.sampled_from(["id", "split", "edus", "speaker", "text", "time", "relations", "x", "y", "labelled"])
+NAMES = st.sampled_from(["id", "split", "edus", "speaker", "text", "time", "at", "relations", "x", "y", "labelled"])
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3) | st.just(EDUS),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner),
@@ -142,12 +141,21 @@ VALUES = st.recursive(
 
 
 @pytest.mark.slow
-@given(st.dictionaries(NAMES, VALUES, max_size=2), st.dictionaries(NAMES, VALUES, max_size=2))
-def test_any_record_is_refused_clearly_or_survives_a_round_trip(changes, unit_changes):
-    record = RECORDS[0] | {"edus": [EDUS[0] | unit_changes, EDUS[1]]} | changes
-    with suppress(InputError):
-        read = read_record(record, "file", "test")
+def test_any_record_is_refused_clearly_or_survives_a_round_trip():
+    accepted = []
+
+    @given(st.dictionaries(NAMES, VALUES, max_size=2), st.dictionaries(NAMES, VALUES, max_size=2))
+    def check(changes, unit_changes):
+        record = RECORDS[0] | {"edus": [EDUS[0] | unit_changes, EDUS[1]]} | changes
+        try:
+            read = read_record(record, "file", "test")
+        except InputError:
+            return
+        accepted.append(read)
         assert read_record(json.loads(render(read, "jsonl")), "file", "other") == read
+
+    check()
+    assert len(accepted) >= 5
 
 
 def test_the_real_corpora(shared):

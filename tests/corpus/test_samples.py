@@ -63,8 +63,6 @@ def test_any_script(tmp_path, word, encoding):
 def test_round_trip_through_convert(name, format, cli, tmp_path):
     cli("convert", FOLDER / name, "--out", tmp_path / f"out.{format}")
     (before,), (after,) = read_corpus(FOLDER / name), read_corpus(tmp_path / f"out.{format}")
-    if format != "jsonl":  # only records say which units are labelled
-        before = replace(before, labelled=None)
     if format == "conllu":  # a field holds no line break
         before = replace(before, units=tuple(replace(u, text=u.text.replace("\n", " ")) for u in before.units))
     assert after == before

@@ -58,7 +58,7 @@ def test_an_empty_turn_is_skipped_and_counted(read):
 
 
 def test_two_spellings_of_a_name_are_said(read):
-    with pytest.warns(InputWarning, match="kept 2 speakers apart from one of nearly that name"):
+    with pytest.warns(InputWarning, match="kept 1 speaker apart from one of nearly that name"):
         read("Zoë: a\nZoe\u0308: b\nAl: c\nAL: d\n")
 
 

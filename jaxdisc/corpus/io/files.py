@@ -23,12 +23,12 @@ from jaxdisc_storage import InputError
 _ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError, OverflowError)
 _MAX_DEPTH = 32
 _BLOCK = 2**20  # bytes that are read at once
-_UTF_16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # Those in which people's files come. Left to choose from all, the library takes more short files for rare ones.
 _ENCODINGS = (
-    *("utf-16", "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp866"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp866"),
     *("koi8-r", "koi8-u", "iso8859-2", "iso8859-7", "cp932", "euc-jp", "gb18030", "big5", "cp949"),
 )
+_WESTERN = 0.005  # of confidence, by which the commonest encoding wins a near tie
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
 _OUR_CSV = re.compile(r"dialogue,unit,source_id,[a-z,]*\r\n")  # which keeps any character of a text
 _NAMED_BY_FOLDER = ("_chat.txt", "utterances.jsonl", "utterances.json")  # WhatsApp's on iOS, and ConvoKit's
@@ -155,7 +155,8 @@ class File(Origin):
                 line += chunk.count("\n")
         except UnicodeError as error:
             line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
-            cure = "Give another --encoding, or leave it out" if self.options.encoding else "Save all of it as UTF-8"
+            cure = "Save all of it as UTF-8, or name its --encoding"
+            cure = "Give another --encoding, or leave it out" if self.options.encoding else cure
             raise InputError(f"{self.name}, line {line} is not text in {self._encoding}. {cure}.") from None
 
     @cached_property
@@ -227,16 +228,20 @@ class File(Origin):
 
 def encoding_of(data: bytes) -> str | None:
     """None for what is no text. UTF-8 with a few broken bytes is still UTF-8, so that they are found."""
-    broken = len(data) - len(data.decode(errors="ignore").encode())
-    if not broken or 10 * broken <= len(data.translate(None, bytes(range(128)))):
+    beyond_ascii = data.translate(None, bytes(range(128)))
+    if 10 * (len(data) - len(data.decode(errors="ignore").encode())) <= len(beyond_ascii):
         return "utf_8"
+    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf_16"
+    if len(set(beyond_ascii)) <= 2 or b"\0" in data:  # which shows no language; a NUL is refused at its line
+        return "cp1252"
     import chardet
 
-    if b"\0" not in data and data[:2] not in _UTF_16:
-        # The library looks at a text's start, takes IRC's colours for binary data, and believes a <meta charset>.
-        lines = re.split(rb"[\x01-\x1f<]", data)
-        data = b"\n".join([*filterfalse(bytes.isascii, lines), b"\n".join(filter(bytes.isascii, lines))[:300]])
-    return chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    # The library looks at a text's start, takes IRC's colours for binary data, and believes a <meta charset>.
+    lines: list[bytes] = re.split(rb"[\x01-\x1f<]", data)
+    sample = b"\n".join([*filterfalse(bytes.isascii, lines), b"\n".join(filter(bytes.isascii, lines))[:300]])
+    found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
+    return max(found, key=lambda guess: guess["confidence"] + _WESTERN * (guess["encoding"] == "cp1252"))["encoding"]
 
 
 def _whole_lines(texts: Iterator[str]) -> Iterator[str]:

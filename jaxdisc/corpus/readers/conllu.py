@@ -16,6 +16,7 @@ from jaxdisc_storage.dialogue import LABEL
 
 _FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 
+_STATED = re.compile(r"(?:^|\|)(?:Origin|At)=")
 _ESCAPES = {"\\\\": "\\", "\\p": "|", "\\s": " "}
 
 # DISRPT
@@ -51,9 +52,9 @@ def sentences_of(file: File) -> Iterator[tuple[int, dict[str, str], list[dict[st
 
 
 def read_conllu(file: File) -> Iterator[Stream]:
-    """Where any word of the file has an origin, one without it is labelled."""
+    """Where any word of the file has `Origin=` or `At=`, one without an origin is labelled."""
     sentences = [sentence for sentence in sentences_of(file) if sentence[2]]
-    explicit = any("|Origin=" in f"|{word['misc']}" for _, _, words in sentences for word in words)
+    explicit = any(_STATED.search(word["misc"]) for _, _, words in sentences for word in words)
     found = [
         (comments, [_turn(file, word, f"line {line}, word {word['id']}", explicit) for word in words])
         for line, comments, words in sentences

@@ -1,11 +1,11 @@
 """A mailbox or a list's archive, in mbox."""
 
 import html
+import math
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
-from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -45,9 +45,10 @@ def read_mail(file: File) -> Iterator[Stream]:
         with closing(mailbox.mbox(copy.name)) as box:
             turns = [_turn(file, mail, f"mail {number}") for number, mail in enumerate(box, 1)]
 
-    dates = (datetime.fromisoformat(str(turn.time)).timestamp() if turn.time else None for turn in turns)
-    seconds = list(accumulate(dates, lambda above, own: above if own is None else own))  # undated, it stays below
-    turns = [turns[number] for number in sorted(range(len(turns)), key=lambda number: seconds[number] or 0)]
+    seconds = [-math.inf]
+    for turn in turns:  # one without a date stays below the one above it
+        seconds.append(datetime.fromisoformat(str(turn.time)).timestamp() if turn.time else seconds[-1])
+    turns = [turns[number] for number in sorted(range(len(turns)), key=seconds[1:].__getitem__)]
 
     ids = {turn.id for turn in turns}
     lost: set[str] = set()  # mails that are referred to, but are not in the file

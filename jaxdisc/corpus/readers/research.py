@@ -73,7 +73,8 @@ def read_record(value: Any, place: str, split: str) -> Dialogue:
 
 def _unit(value: Any, place: str) -> Unit:
     if type(value) is dict and value.keys() <= _USUAL_UNIT:  # as nearly all are, which need no other check
-        speaker, text, time, id = value.get("speaker"), value.get("text"), value.get("time"), value.get("source_id", "")
+        speaker, text, id = value.get("speaker", 0), value.get("text", 0), value.get("source_id", "")
+        time = value.get("time")
         is_plain = type(speaker) is type(text) is type(id) is str and is_whole(speaker + text + id)
         if is_plain and (time is None or (type(time) is str and time.isascii() and time) or _is_finite(time)):
             at = value.get("at")

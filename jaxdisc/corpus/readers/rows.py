@@ -189,7 +189,7 @@ def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number:
     else:
         time = number_or_text(cells.get("time", "").strip())
 
-    replies = None
+    replies: tuple[Reply, ...] | None = None
     if cells.get("reply_to") and (parent := _id(cells["reply_to"])):
         given = cells.get("confidence")
         confidence = confidence_of(given, f"{origin.name}, {place}") if given else None

@@ -67,7 +67,7 @@ def _is_dotted_clock(times: Iterable[str | float | None]) -> bool:
 
 
 def check_column(origin: Origin, turns: list[Turn]) -> None:
-    """What only a whole column of times can tell: that they are clocks with dots, or hardly seconds."""
+    """What only a whole column of times can tell: that they are clocks with dots, days, or hardly seconds."""
     if _is_dotted_clock(turn.time for turn in turns if turn.time is not None and turn.text):
         for turn in turns:
             turn.time = turn.time.replace(".", ":") if isinstance(turn.time, str) else turn.time
@@ -75,7 +75,10 @@ def check_column(origin: Origin, turns: list[Turn]) -> None:
     numbers = [time for time in times if isinstance(time, int | float) and time < UNIX_TIMES]
     if len(numbers) > 2:
         pause = sorted(abs(b - a) for a, b in pairwise(numbers))[len(numbers) // 2 - 1]
-        if pause > 1_000 or (0 < pause < 0.1 and int(numbers[0]) in _DAY_NUMBERS):
-            cure = "milliseconds, call their column start_ms" if pause > 1 else "days, call their column date"
-            what = f"took the times for seconds in {{dialogue}}, though they make no sense so. If they are {cure}"
-            origin.count(what, f"from {turns[0].place}")
+        if pause > 1_000:
+            what = "took the times for seconds in {dialogue}, though they make no sense so"
+            origin.count(f"{what}. If they are milliseconds, call their column start_ms", f"from {turns[0].place}")
+        elif 0 < pause < 0.1 and int(numbers[0]) in _DAY_NUMBERS:
+            origin.count("took the times for a spreadsheet's days in {dialogue}", turns[0].place, warning=False)
+            for turn in turns:
+                turn.time = turn.time and of_date_and_clock(str(turn.time), "")
