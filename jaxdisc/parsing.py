@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,8 @@ from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
 
 if TYPE_CHECKING:
     from jaxdisc.selection.view import Transform
+
+_log = logging.getLogger("jaxdisc")
 
 
 def parse(
@@ -106,6 +109,8 @@ def parse(
         reading = {"by": "head", "triangle": triangle, "score": score, "transform": transform}
         parsed = _head_trees(inputs, wanted, head or strategy or "global", reading, options, progress)
 
+    if inputs.left_out:
+        _log.info("Only the split 'test' was parsed, and not %s. --split chooses another.", some(inputs.left_out))
     parsed = list(map(laid_over, labelled, parsed))
     if candidates:
         return parsed

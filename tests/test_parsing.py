@@ -2,7 +2,8 @@ import pytest
 
 from jaxdisc import InputError, InputWarning, evaluate, parse, read_corpus, select
 from tests.support import oracles
-from tests.support.builders import dialogue, random_dialogues, write_store
+from tests.support.builders import dialogue, random_dialogues, write_corpus, write_store
+from tests.support.page import help_log
 
 
 @pytest.fixture(scope="module")
@@ -49,3 +50,13 @@ def test_trees_that_are_just_lasts_are_said_to_be(store):
 def test_bad_options(store, options, message):
     with pytest.raises(InputError, match=message):
         parse(store, **options)
+
+
+@pytest.mark.slow
+def test_files_are_parsed_by_general_unless_a_head_is_meant(cli, tiny, tmp_path):
+    chat = write_corpus(tmp_path / "chat.jsonl", [help_log()])
+    for options in ([], ["--structure", "tree"], ["--candidates"]):
+        assert cli("parse", chat, *options)[0] == cli("parse", chat, "--parser", "general", *options)[0]
+    assert "head of highest DAS" in cli("parse", chat, "--model", tiny)[1]
+    for option in (["--score", "mean"], ["--triangle", "lower"], ["--overlap", 0.2]):
+        assert "Add --parser" in cli("parse", chat, *option, "--candidates", code=2)[1]

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from jaxdisc.corpus.matching import match
+from jaxdisc.corpus.readers.json_values import number_of
 from jaxdisc_storage import Dialogue, InputError, Link
 from jaxdisc_storage.dialogue import GUESS
 
@@ -39,12 +40,14 @@ def in_whole(part: Dialogue, indexes: Sequence[Any], whole: Dialogue, name: str)
         if len(places) < len(whole.units) or any(unit.source_id not in places for unit in part.units):
             return part
         indexes = [places[unit.source_id] for unit in part.units]
-    bounded = [-1, *indexes, len(whole.units)]
-    if not all(type(index) is int for index in indexes) or any(one >= other for one, other in pairwise(bounded)):
+    numbers = list(map(number_of, indexes))
+    ascending = all(one < other for one, other in pairwise([-1, *numbers, len(whole.units)]))
+    if not ascending or not all(number.is_integer() for number in numbers):
         raise InputError(
             f'{name}: the units of {part.key!r} do not fit the log\'s {len(whole.units):,} by their "index" or order. '
             "Give the log that the labels were made on, read with the same options."
         )
+    indexes = list(map(int, numbers))
     match([part], [excerpt(replace(whole, links=None), indexes)], name, "the log")
     if part.links is None:
         return replace(part, units=whole.units)

@@ -1,6 +1,5 @@
 """What `threads`, `parse` and `report` work on: files, folders or a store, one split or all, and labels."""
 
-import logging
 import os
 from dataclasses import dataclass, replace
 
@@ -9,11 +8,9 @@ from jaxdisc.corpus.labels import Claim, Labels, join_labels
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, Source, read_corpus, sources_of
 from jaxdisc.corpus.splits import choose_split, holds_out_test, splits_of
-from jaxdisc.wording import counted, some
+from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Store
 from jaxdisc_storage.reader import names_store, store_at
-
-_log = logging.getLogger("jaxdisc")
 
 
 @dataclass(frozen=True)
@@ -25,6 +22,7 @@ class Inputs:
         name: Theirs, for messages.
         store: Where they are one store.
         split: The one that was chosen; None for all.
+        left_out: The other splits, where test was chosen by default.
         dialogues: Those of that split, with the links that their files have.
         labelled: By key, the dialogues of any split that the labels have, with those labels as their links.
         disputes: As in `Labels`.
@@ -34,6 +32,7 @@ class Inputs:
     name: str
     store: Store | None
     split: str | None
+    left_out: list[str]
     dialogues: list[Dialogue]
     labelled: dict[str, Dialogue]
     disputes: dict[str, dict[int, list[Claim]]]
@@ -62,16 +61,16 @@ def read_inputs(
     store = store_at(sources[0]) if is_one_store(sources) else None
     name = _name(sources) if store is None else str(store.path)
     corpus = read_corpus(sources, input_format=input_format) if store is None else store
+    left_out = []
     if split is None and test_by_default and holds_out_test(corpus):
         split = "test"
-        if others := [other for other in splits_of(corpus) if other != split]:
-            _log.info("Only the split 'test' was parsed, and not %s. --split chooses another.", some(others))
+        left_out = [other for other in splits_of(corpus) if other != split]
     dialogues = choose_split(corpus, split, name)
     joined = Labels([], {})
     if labels is not None:
         joined = join_labels(choose_split(corpus, None, name), name, labels, input_format)
     labelled = {dialogue.key: dialogue for dialogue in joined.dialogues}
-    return Inputs(sources, name, store, split, dialogues, labelled, joined.disputes)
+    return Inputs(sources, name, store, split, left_out, dialogues, labelled, joined.disputes)
 
 
 def is_one_store(sources: list[Source]) -> bool:

@@ -175,11 +175,14 @@ def _join(versions: list[tuple[str, Dialogue]]) -> tuple[Dialogue, dict[int, lis
 
     agreed = {}
     disputes = {}
-    for unit, own in sorted(claims.items()):
+    for unit, every in sorted(claims.items()):
+        # A platform's own reply, which a download holds until it is corrected, gives way to any label.
+        labels = [claim for claim in every if {link.origin for link in claim.links} != {FILE}]
+        own = labels or every
         parents = {frozenset(link.parent for link in claim.links) for claim in own}
         types = _types_by_parent(own)
         if len(parents) == 1:
-            origin = LABEL if any(link.origin == LABEL for claim in own for link in claim.links) else FILE
+            origin = LABEL if labels else FILE
             agreed[unit] = tuple(
                 Link(parent, unit, names[0] if len(names) == 1 else None, origin=origin)
                 for parent, names in types.items()

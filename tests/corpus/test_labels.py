@@ -74,6 +74,13 @@ def test_fit_joins_repeated_labels(cli, tmp_path):
     assert "is the input" in cli("fit", store.path, "--labels", one, "--labels", other, "--out", other, code=2)[1]
 
 
+def test_a_label_goes_before_the_platforms_reply_that_another_download_left_alone(tmp_path):
+    left = dialogue("a", 6, [(0, 2, None, None, "file"), (0, 3, None, None, "file")], labelled=(2, 3))
+    corrected = dialogue("a", 6, [(1, 2), (0, 3, None, None, "file")], labelled=(2, 3))
+    labels = joined(tmp_path, [left], [corrected])
+    assert labels == ([corrected], {}) and [link.origin for link in labels.dialogues[0].links] == ["label", "file"]
+
+
 def test_guesses_are_no_labels(tmp_path):
     mixed = dialogue("a", 6, [(0, 1), (1, 2, None, 0.9), (2, 3, None, None, "guess")], labelled=(1, 5))
     assert joined(tmp_path, [mixed]).dialogues == [dialogue("a", 6, [(0, 1)], labelled=(1, 5))]
@@ -96,7 +103,7 @@ def test_an_excerpts_labels_are_placed_by_index_whatever_cuts_the_log(tmp_path):
     assert labels.dialogues == [replace(whole, links=(Link(1, 4),), labelled=(1, 4))]
 
 
-@pytest.mark.parametrize("indexes", [(1, 3), (4, 1), (1, 6), (-5, 4), (1, "4"), (1, None)])
+@pytest.mark.parametrize("indexes", [(1, 3), (4, 1), (1, 6), (-5, 4), (1, "four"), (1, 4.5), (1, None)])
 def test_an_excerpt_that_does_not_fit_is_refused(tmp_path, indexes):
     with pytest.raises(jaxdisc.InputError, match=r"part\.jsonl"):
         join_labels(RAW, "the log", excerpt_file(tmp_path, RAW[0], indexes), None)

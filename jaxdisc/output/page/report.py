@@ -104,10 +104,6 @@ def report(
         guesser = Guesser.for_conversations(parser or "general", inputs.store, model, progress)
         shown = {dialogue.key for dialogue in inputs.dialogues}
         others = [own for key, own in inputs.labelled.items() if key not in shown]
-        if others:
-            _log.info(
-                "The page also holds %s of other splits, for its download.", counted(len(others), "labelled dialogue")
-            )
         if opened:
             _check_same(opened, inputs)
             panels = _panels(opened, inputs.split, has_gold(inputs.dialogues), options)
@@ -116,6 +112,12 @@ def report(
             page = conversations_page(link_logs(inputs, guesser), others=others)
     with written_whole(out) as file:
         file.write(page.encode())
+    if inputs.left_out:
+        _log.info("The page shows the split 'test', and not %s. --split chooses another.", some(inputs.left_out))
+    if others:
+        _log.info(
+            "For its download, the page also holds %s of other splits.", counted(len(others), "labelled dialogue")
+        )
     return Path(out)
 
 
