@@ -61,7 +61,7 @@ def test_build_takes_an_encoder(encoder, store, tmp_path):
 )
 def test_parse_gives_a_stores_links_and_writes_nothing(encoder, store, options, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
-    monkeypatch.setattr("jaxdisc.parser.links._LINKS_AT_ONCE", 100)
+    monkeypatch.setattr("jaxdisc.parser.run._LINKS_AT_ONCE", 100)
     assert links(jaxdisc.parse(CHAT, model=encoder, progress=False, **options)) == links(
         jaxdisc.parse(store, **options)
     )
@@ -133,7 +133,8 @@ def test_a_parser_runs_the_revision_that_it_was_fitted_with(hub, cli, tmp_path, 
     cli("build", RELEASE / "chat.jsonl", "--model", "ours/model", "--revision", "v1", "--out", tmp_path / "s")
     assert json.loads(cli("info", tmp_path / "s", "--json")[0])["revision"] == "a" * 40
     parser = jaxdisc.load_parser(RELEASE / "packed.parser")
-    parser = replace(parser, identity=replace(parser.identity, model="ours/model", revision="a" * 40))
+    named = replace(parser.identity, model="ours/model", revision="a" * 40)
+    parser = replace(parser, own_stages=tuple(replace(stage, needs=(named,)) for stage in parser.own_stages))
     expected = links(jaxdisc.parse(store, parser=parser))
     assert links(jaxdisc.parse(CHAT, parser=parser, progress=False)) == expected
     with pytest.raises(InputError, match="does not fit"):
