@@ -22,7 +22,7 @@ class Unsure(str):
     """An `at` that its file does not settle. It knows the other reading, so that only what differs is reported."""
 
     other: At
-    orders: Sequence[str]
+    orders: Sequence[str]  # the one that was taken, and the other
 
 
 class Reading(NamedTuple):
@@ -138,7 +138,7 @@ class Settled:
         recording, clocks_sure = (clock_order == "minute-second", True) if clock_order else _clock_order(stamped)
         self._reading = Reading(month_first, recording)
         self._other = Reading(month_first == days_sure, recording == clocks_sure)
-        self._orders = CLOCK_ORDERS if days_sure else DAY_ORDERS
+        self._orders = CLOCK_ORDERS if days_sure else DAY_ORDERS[:: -1 if month_first else 1]
 
     def __iter__(self) -> Iterator[list[At]]:
         """The `at`s of each log."""

@@ -123,7 +123,7 @@ def other_reading(units: Sequence[Unit]) -> list[At] | None:
 def two_ways(units: Iterable[Unit], effect: str) -> str:
     """What to say of the first of these units whose time is not settled."""
     time, at = next((unit.time, unit.at) for unit in units if isinstance(unit.at, Unsure))
-    cure = f"It was taken for {at if day_of(at) else 'a time of day'}. Give --time-order {' or '.join(at.orders)}"
+    cure = f"It was read as {at.orders[0]}. Give --time-order {' or '.join(sorted(at.orders))}"
     return f"the time {time!r} can be read in two ways, which {effect}. {cure}."
 
 

@@ -23,7 +23,7 @@ def timed(origin: Origin, found: Iterable[Dialogue | Stream]) -> Iterator[Dialog
         if isinstance(item, Stream):
             item.turns = kept_turns(origin, item)
         ready = True
-        if order or not has_ats(_units(item)):
+        if order or not has_ats(units := _units(item)) or any(u.at is None and u.time is not None for u in units):
             times = [unit.time for unit in _units(item)]
             if times.count(None) == len(times):
                 if isinstance(item, Stream) and not item.verbatim:
@@ -58,6 +58,8 @@ def _check_order(origin: Origin, order: str, logs: list[list[At]]) -> None:
 
 
 def _with(origin: Origin, item: Dialogue | Stream, ats: list[At], settled: Settled | None) -> Dialogue | Stream:
+    if not origin.options.time_order and has_ats(units := _units(item)):  # a spreadsheet may have spoilt the others
+        ats = [at if unit.at is None else unit.at for unit, at in zip(units, ats, strict=True)]
     if isinstance(item, Dialogue):
         return with_ats(item, ats)
     turns = cast(list[Turn], item.turns)

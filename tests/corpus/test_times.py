@@ -174,3 +174,8 @@ def test_any_time_is_read_or_left_alone():
         assert len(timeline(units)) == len(units)
         read += sum(unit.at is not None for unit in units)
     assert read > 1_000
+
+
+def test_an_at_that_a_spreadsheet_rewrote_is_read_again(read):
+    rows = "a,0,,A,x,,9:59 AM,9:59\na,1,,A,y,,10:00 AM,10:00\n"
+    assert ats(read("dialogue,unit,source_id,speaker,text,parent,time,at\n" + rows)) == ["09:59", "10:00"]

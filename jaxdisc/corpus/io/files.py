@@ -238,8 +238,9 @@ def encoding_of(data: bytes) -> str | None:
     import chardet
 
     # The library looks at a text's start, takes IRC's colours for binary data, and believes a <meta charset>.
-    lines: list[bytes] = re.split(rb"[\x01-\x1f<]", data)
-    sample = b"\n".join([*filterfalse(bytes.isascii, lines), b"\n".join(filter(bytes.isascii, lines))[:300]])
+    lines = re.split(rb"[\x01-\x1f<]", data)
+    plain = b"\n".join(line for line in lines if line.isascii())
+    sample = b"\n".join([*filterfalse(bytes.isascii, lines), plain[:300]])
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
     return max(found, key=lambda guess: guess["confidence"] + _WESTERN * (guess["encoding"] == "cp1252"))["encoding"]
 

@@ -191,7 +191,7 @@ def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number:
 
     replies: tuple[Reply, ...] | None = None
     if cells.get("reply_to") and (parent := _id(cells["reply_to"])):
-        given = cells.get("confidence")
+        given = cells.get("confidence", "").strip()
         confidence = confidence_of(given, f"{origin.name}, {place}") if given else None
         replies = (Reply(parent, cells.get("type", "").strip() or None, confidence),)
     if "origin" in cells and (stated := cells["origin"].strip().lower()):
