@@ -5,22 +5,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from itertools import groupby, pairwise, repeat, starmap
-from operator import is_
-from typing import NamedTuple
+from operator import eq, is_
+from typing import NamedTuple, cast
 
 from jaxdisc.corpus.options import TIME_ORDERS
 from jaxdisc.corpus.stamps import DAY, HOUR, PAST_THE_HOUR, At, Day, Days, Face, Stamp, clock_text, plain_at, stamp_of
 
 DAY_ORDERS, CLOCK_ORDERS = TIME_ORDERS[:2], TIME_ORDERS[2:]
 NO_YEAR = 1901  # stands in where a file has none; no chat is that old
-_PAST_THE_HOUR = re.compile(r"[^:]{5,}\d:([0-5]\d(?::[0-5]\d)?)(?![:\d])")
+_PAST_THE_HOUR = re.compile(r"[^:]*\d:([0-5]\d(?::[0-5]\d)?)(?![:\d])")
 _PAST = {text: text for text in PAST_THE_HOUR} | {text[:2]: text for text in PAST_THE_HOUR[::60]}
+_SECONDS = {text: 60 * int(text[:-3] or 0) + int(text[-2:]) for text in _PAST}  # in a recording
 Time = str | float | None
 
 
 class Unsure(str):
     """An `at` that its file does not settle. It knows the other reading, so that only what differs is reported."""
 
+    __slots__ = ("orders", "other")
     other: At
     orders: Sequence[str]  # the one that was taken, and the other
 
@@ -129,13 +131,13 @@ def plain_ats(times: Sequence[Time]) -> list[At] | None:
 class Settled:
     """How a file's times are to be read, from all of them. `orders` are the user's and then the format's."""
 
-    def __init__(self, logs: Iterable[Sequence[Time]], orders: Sequence[str | None]) -> None:
+    def __init__(self, logs: Sequence[Sequence[Time]], orders: Sequence[str | None]) -> None:
         self._logs = [(log, _hours(log)) for log in logs]
         stamped = [[(time, stamp) for time, *_ in hours if (stamp := _stamp(time))] for _, hours in self._logs]
         day_order = next((order for order in orders if order in DAY_ORDERS), None)
         clock_order = next((order for order in orders if order in CLOCK_ORDERS), None)
         month_first, days_sure = (day_order == "month-day", True) if day_order else _day_order(stamped)
-        recording, clocks_sure = (clock_order == "minute-second", True) if clock_order else _clock_order(stamped)
+        recording, clocks_sure = (clock_order == "minute-second", True) if clock_order else _clock_order(stamped, logs)
         self._reading = Reading(month_first, recording)
         self._other = Reading(month_first == days_sure, recording == clocks_sure)
         self._orders = CLOCK_ORDERS if days_sure else DAY_ORDERS[:: -1 if month_first else 1]
@@ -159,7 +161,7 @@ class Settled:
 
 
 class _Hour(NamedTuple):
-    """A run of dated times that differ only past the hour. A long log is read by the first of each."""
+    """A run of times that differ only past the hour. A long log is read by the first of each."""
 
     first: Time
     start: int
@@ -175,7 +177,9 @@ def _hours(times: Sequence[Time]) -> list[_Hour]:
             head = None
         elif head == time[: past.start] and tail == time[past.stop :] and time[past] in _PAST:
             continue
-        elif (found := _PAST_THE_HOUR.match(time)) and (stamp := _stamp(time)) and all(stamp):
+        elif (found := _PAST_THE_HOUR.match(time)) and (stamp := _stamp(time)) and stamp[1]:
+            if head and hours[-1].start < number - 1 and not stamp[0] and _may_fall(str(hours[-1].first), stamp[1]):
+                hours.append(_Hour(times[number - 1], number - 1, past))  # how far a clock falls depends on the last
             past = slice(*found.span(1))
             head, tail = time[: past.start], time[past.stop :]
         else:
@@ -184,19 +188,34 @@ def _hours(times: Sequence[Time]) -> list[_Hour]:
     return hours
 
 
+def _may_fall(time: str, face: Face) -> bool:
+    before = (stamp_of(time) or (None, None))[1]
+    return bool(before and before.hour > face.hour)
+
+
 def _filled(times: Sequence[Time], hours: list[_Hour], reading: Reading) -> list[At]:
     ats: list[At] = []
     stops = [hour.start for hour in hours[1:]] + [len(times)]
     for (_, start, past), stop, at in zip(hours, stops, _read([hour.first for hour in hours], reading), strict=False):
         ats.append(at)
-        if stop > start + 1:
-            head, tail = str(at)[:14], str(at)[19:]
-            ats += [f"{head}{_PAST[time[past]]}{tail}" for time in times[start + 1 : stop]]  # type: ignore[index]
+        if stop == start + 1:
+            continue
+        first, *rest = cast(Sequence[str], times[start:stop])
+        if at == first:
+            ats += rest
+        elif not isinstance(at, str):
+            whole = (at or 0) - _SECONDS[first[past]]
+            ats += [round(whole + _SECONDS[time[past]], 6) for time in rest]
+        elif at[2] == ":":
+            ats += [f"{at[:3]}{time[past]}{at[3 + len(first[past]) :]}" for time in rest]
+        else:
+            head, tail = at[:14], at[19:]
+            ats += [f"{head}{_PAST[time[past]]}{tail}" for time in rest]
     return ats
 
 
 def _read(times: Sequence[Time], reading: Reading) -> list[At]:
-    stamps = list(filter(None, map(_stamp, dict.fromkeys(times))))
+    stamps = list(filter(None, map(_stamp, times)))
     days = [days[reading.month_first] for days, _ in stamps if days]
     leap = any(day and day == (None, 2, 29) for day in days)
     for year in range(NO_YEAR + 3, NO_YEAR - 1, -1) if leap else [NO_YEAR]:
@@ -244,7 +263,7 @@ def _steps(dates: Iterable[Days], order: int) -> list[int]:
     return [step if day[0] else (step + 31) % 366 - 31 for day, step in steps]
 
 
-def _clock_order(logs: _Stamped) -> tuple[bool, bool]:
+def _clock_order(logs: _Stamped, times: Sequence[Sequence[Time]]) -> tuple[bool, bool]:
     """Whether clocks without a date count from the start of a recording, and whether that is sure."""
     if any(days for log in logs for _, (days, _) in log):
         return False, True
@@ -262,8 +281,9 @@ def _clock_order(logs: _Stamped) -> tuple[bool, bool]:
     firsts = [(str(log[0][0]), own[0]) for log, own in zip(filter(None, logs), faces, strict=True)]
     if 2 * sum(time.startswith("0:") for time, _ in firsts) > len(firsts) and not any(map(_fell, steps)):
         return True, True
-    repeats = sum(a == b for a, b in steps)  # there are many messages in a minute, but not in a second
-    if any(map(_fell, steps)) or (repeats > 1 and 5 * repeats >= len(steps)):
+    written = [[time for time in log if time is not None] for log in times]
+    repeats = sum(sum(map(eq, log, log[1:])) for log in written)  # many messages share a minute, but not a second
+    if any(map(_fell, steps)) or (repeats > 1 and 5 * repeats >= sum(len(log) - 1 for log in written)):
         return False, True
     early = 2 * sum((face.into or 0) < 10 for _, face in firsts) > len(firsts)
     return early, early

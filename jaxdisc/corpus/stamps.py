@@ -110,6 +110,8 @@ def stamp_of(time: str) -> Stamp | None:
     """None where it is no time."""
     if len(time) > _LONGEST:
         return None
+    if _CLOCKS[0].fullmatch(time):
+        return None, _face(time, dated=False)[0]
     if date := _DATE.search(time):
         days = _numbered_days(date[0])
         face, rest = _face(f"{time[: date.start()]} {time[date.end() :]}", dated=True)
@@ -125,9 +127,9 @@ def stamp_of(time: str) -> Stamp | None:
 
 
 def clock_text(seconds: float, short: bool) -> str:
-    minutes, rest = divmod(seconds % DAY, 60)
-    text = "{:02}:{:02}".format(*divmod(int(minutes), 60))
-    return text if short else f"{text}:{rest:06.3f}".removesuffix(".000")
+    hours, past = divmod(int(seconds) % DAY, HOUR)
+    text = f"{_SIXTY[hours]}:{PAST_THE_HOUR[past]}"
+    return text[:5] if short else f"{text}.{round(1000 * (seconds % 1)):03}" if seconds % 1 else text
 
 
 @lru_cache(2**12)
@@ -170,7 +172,7 @@ def _face(text: str, dated: bool) -> tuple[Face | None, str]:
         return None, text
     before, after = text[: found.start()], text[found.end() :]
     zone = ""
-    if (named := _ZONE.search(after)) and (dated or named[1] != "-"):  # or it is the end of a span
+    if after and (named := _ZONE.search(after)) and (dated or named[1] != "-"):  # or it is the end of a span
         hours = f"{named[1]}{named[2]:0>2}" if named[1] else f"{_ZONES[named[4]]:+03}"
         zone = f"{hours}:{named[3] or '00'}"
         after = after[: named.start()] + after[named.end() :]
@@ -180,7 +182,7 @@ def _face(text: str, dated: bool) -> tuple[Face | None, str]:
     fraction = float(f"0.{found[4]}") if found[4] else 0
     short = not found[3]
     into = fraction + (60 * hour + minute if short else HOUR * hour + 60 * minute + second)
-    first = next((first for words, first in _PERIODS if words.search(rest)), None)
+    first = next((first for words, first in _PERIODS if words.search(rest)), None) if before or after else None
     if first is not None and hour <= 12:
         hour = (first + (hour - first) % 12) % 24
     if hour >= 24 or minute >= 60 or second > 60 or (short and found[4] and not dated):

@@ -7,9 +7,8 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 
-from jaxdisc.corpus._old_times import Moment, elapsed, likeliest_seconds, readings, seconds_between  # noqa: F401
 from jaxdisc.corpus.clock import NO_YEAR, Clock, Settled, Unsure, plain_ats
-from jaxdisc.corpus.stamps import DATE, DAY, HOUR, UNIX_TIMES, At, plain_at, stamp_of  # noqa: F401
+from jaxdisc.corpus.stamps import DAY, HOUR, UNIX_TIMES, At, plain_at, stamp_of
 from jaxdisc.wording import warn
 from jaxdisc_storage import Dialogue, InputError, Unit
 

@@ -87,10 +87,10 @@ def _runs_backward(turns: list[Turn], ats: list[At], settled: Settled | None) ->
         first, last = seconds_of([known[0], known[-1]])
         if not first > last:  # as in nearly every file
             return False
+    elif len(known) > 3 and (known == sorted(known, key=str) or _mostly_rises(_steps(known[:100]))):
+        return False
     steps = _steps(ats)
     if settled and turning:
-        if 2 * sum(0 < step <= HOUR for step in steps) > len(steps):
-            return False
         backward = _steps(settled.read([turn.time for turn in reversed(turns)]))
         if sum(map(abs, backward)) < sum(map(abs, steps)):
             steps = [-step for step in backward]
@@ -99,6 +99,10 @@ def _runs_backward(turns: list[Turn], ats: list[At], settled: Settled | None) ->
         return False
     early, late = _replies_before_parents(turns), _replies_before_parents(turns[::-1])
     return early > late or (early == late and falls > 1)
+
+
+def _mostly_rises(steps: list[float]) -> bool:
+    return 2 * sum(0 < step <= HOUR for step in steps) > sum(step != 0 for step in steps)
 
 
 def _counts_down(turns: list[Turn]) -> bool:

@@ -179,3 +179,12 @@ def test_any_time_is_read_or_left_alone():
 def test_an_at_that_a_spreadsheet_rewrote_is_read_again(read):
     rows = "a,0,,A,x,,9:59 AM,9:59\na,1,,A,y,,10:00 AM,10:00\n"
     assert ats(read("dialogue,unit,source_id,speaker,text,parent,time,at\n" + rows)) == ["09:59", "10:00"]
+
+
+@pytest.mark.parametrize("order", ["hour-minute", "minute-second"])
+@pytest.mark.parametrize("form", ["{}:{:02}", "{:02}:{:02}:07", "{}:{:02}:30.5", "{}:{:02} PM", "13/01 {}:{:02}"])
+def test_a_whole_log_is_read_as_one_time_after_another(form, order):
+    rng = random.Random(form)
+    times = [form.format(hour, rng.randrange(60)) for hour in rng.choices(range(9, 13), k=40) for _ in range(3)]
+    dialogue = Dialogue("a", "b", tuple(Unit("A", "x", time) for time in times))
+    assert ats(read_corpus(dialogue, input_format=InputFormat(time_order=order))) == list(map(Clock(order).read, times))
