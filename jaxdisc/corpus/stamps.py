@@ -105,7 +105,7 @@ def _unix_hour(hour: int) -> str:
     return datetime.fromtimestamp(hour * HOUR, UTC).isoformat()[:14]
 
 
-@lru_cache(2**12)
+@lru_cache(2**14)
 def stamp_of(time: str) -> Stamp | None:
     """None where it is no time."""
     if len(time) > _LONGEST:

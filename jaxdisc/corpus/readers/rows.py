@@ -140,12 +140,15 @@ def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None =
     groups: dict[tuple[str | None, str], list[Turn]] = defaultdict(list)
     key = (split, id)
     cells: dict[str, str] = {}
+    above = None
     for number, (place, cells, block) in enumerate(rows, 1):
-        if name := _id(cells["dialogue"]) if "dialogue" in cells else id:
-            key = (cells["split"].strip() or split if "split" in cells else split, name)
-        else:
-            origin.count("put {row} without a dialogue into the one above", place)
-        turns = groups[key]
+        if (named := (cells.get("dialogue", id), cells.get("split", ""))) != above:
+            if name := _id(named[0]) if "dialogue" in cells else id:
+                key = (named[1].strip() or split, name)
+                above = named
+            else:
+                origin.count("put {row} without a dialogue into the one above", place)
+            turns = groups[key]
         turn = _turn(origin, place, cells, block, number)
         if turns and turn.replies and (turns[-1].id, turns[-1].text) == (turn.id, turn.text):  # a further parent
             turns[-1].replies = (*(turns[-1].replies or ()), *turn.replies)
@@ -172,8 +175,7 @@ def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None =
 def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number: int) -> Turn:
     speaker = cells.get("speaker", "")
     text = cells.get("text", "")
-    if (id := cells.get("id", "").strip()).endswith(".0"):
-        id = _id(id)
+    id = _id(cells["id"]) if "id" in cells else ""
     if (source_id := cells.get("source_id")) is None:  # not our own CSV, which is taken as it is
         source_id = id if "id" in cells else str(number)
         text = text.strip()
@@ -182,15 +184,16 @@ def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number:
             origin.count(f"found no speaker for {{message}}, and wrote {UNKNOWN!r}{cure}", place)
         speaker = speaker or UNKNOWN
 
+    time: str | float | None
     if "milliseconds" in cells:
         time = of_milliseconds(cells["milliseconds"].strip())
     elif "date" in cells:
         time = of_date_and_clock(cells["date"].strip(), cells.get("time", "").strip())
-    else:
-        time = number_or_text(cells.get("time", "").strip())
+    elif ":" not in (time := cells.get("time", "").strip()):
+        time = number_or_text(time)
 
     replies: tuple[Reply, ...] | None = None
-    if cells.get("reply_to") and (parent := _id(cells["reply_to"])):
+    if "reply_to" in cells and cells["reply_to"] and (parent := _id(cells["reply_to"])):
         given = cells.get("confidence", "").strip()
         confidence = confidence_of(given, f"{origin.name}, {place}") if given else None
         replies = (Reply(parent, cells.get("type", "").strip() or None, confidence),)
@@ -212,7 +215,7 @@ def _resolve(origin: Origin, turns: list[Turn]) -> None:
     """Only the ids can tell whether a reply-to names one message, several or none."""
     ids = {turn.id for turn in turns}
     seen = set()
-    for turn in turns if len(ids) < len(turns) else ():
+    for turn in turns if len(ids) < len(turns) and any(ids) else ():
         if turn.id and turn.id in seen:
             origin.count("found {repeated id}. If that column names dialogues, give --column dialogue=NAME", turn.place)
         seen.add(turn.id)

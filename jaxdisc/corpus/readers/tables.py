@@ -72,21 +72,23 @@ def _cells(line: str, delimiter: str) -> list[str]:
 def _table_rows(file: File, first: int, delimiter: str, header: list[str], columns: dict[str, int]) -> Iterator[Row]:
     block = 0
     ours = "source_id" in columns
-    for number, cells in _records(file, first, delimiter, len(header), ours):
+    width = len(header)
+    fields = tuple(columns.items())
+    for number, cells in _records(file, first, delimiter, width, ours):
         place = f"line {number}"
-        if not "".join(cells).strip():
+        if not (cells and cells[0].strip()) and not "".join(cells).strip():
             block += 1
         elif cells == header and number > first:
             file.count("skipped {repeated header}", place)
-        elif len(cells) > len(header) and "".join(cells[len(header) :]).strip():
+        elif len(cells) > width and "".join(cells[width:]).strip():
             raise InputError(
                 f"{file.name}, {place} has {len(cells)} cells, and the header {len(header)}. "
                 f"Put a text that holds {delimiter!r} in double quotes."
             )
         else:
-            if len(cells) < len(header):
-                cells += [""] * (len(header) - len(cells))
-            row = {field: cells[at] for field, at in columns.items()}
+            if len(cells) < width:
+                cells += [""] * (width - len(cells))
+            row = {field: cells[at] for field, at in fields}
             if ours:  # without the apostrophe that guards a text from a spreadsheet
                 row |= {field: unguarded(cell) for field, cell in row.items() if "'" in cell}
             yield place, row, block

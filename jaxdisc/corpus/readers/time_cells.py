@@ -22,7 +22,7 @@ def number_or_text(time: str) -> str | float | None:
     """A table's cell as JSON would hold it."""
     if time.isdecimal() and time.isascii() and time[0] != "0" and len(time) < 19:
         return int(time)
-    if ":" in time or not (number := _NUMBER.fullmatch(time)):
+    if not (number := _NUMBER.fullmatch(time)):
         return time or None
     return int(time) if number["whole"] else float(time.replace(",", "."))
 
@@ -71,7 +71,7 @@ def check_column(origin: Origin, turns: list[Turn]) -> None:
     if _is_dotted_clock(turn.time for turn in turns if turn.time is not None and turn.text):
         for turn in turns:
             turn.time = turn.time.replace(".", ":") if isinstance(turn.time, str) else turn.time
-    times = (turn.time for turn in turns[:1_000] if turn.text)
+    times = [turn.time for turn in turns[:1_000] if turn.text and type(turn.time) is not str]
     numbers = [time for time in times if isinstance(time, int | float) and time < UNIX_TIMES]
     if len(numbers) > 2:
         pause = sorted(abs(b - a) for a, b in pairwise(numbers))[len(numbers) // 2 - 1]
