@@ -158,7 +158,7 @@ def test_a_day_is_included_whole():
 def test_refusals(log, cli):
     assert "such as 'ann'" in cli(*BY_LIGHT, log, "--person", "anna", code=2)[1]
     assert "reads no model" in cli(*BY_LIGHT, log, "--model", "x", code=2)[1]
-    assert "No message" in cli(*BY_LIGHT, log, "--since", "09:20", "--until", "09:10")[1]
+    assert "No message" in cli(*BY_LIGHT, log, "--since", "09:10", "--until", "09:20")[1]
     assert "no dates" in cli(*BY_LIGHT, log, "--since", "2024-03-14", code=2)[1]
     assert "has no times" in cli(*BY_LIGHT, RELEASE / "chat.jsonl", "--since", "09:00", code=2)[1]
     cli(*BY_LIGHT, log, "--out", log, "--force", code=2)
