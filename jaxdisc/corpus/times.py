@@ -204,7 +204,7 @@ def _clock_span(text: str, units: Sequence[Unit], line: list[float], after: floa
     starts = [face.of_day % turn + turn * count for count in range(-1, int(max(line) // turn) + 2)]
     starts = [start for start in starts if start + width > after] or starts
     start = _nearest(starts, width, line)
-    if max(line) < turn == DAY and face.of_day in starts and not min(line) - 3 * HOUR < start < max(line) + 3 * HOUR:
+    if max(line) < turn == DAY and not min(line) - 3 * HOUR < start < max(line) + 3 * HOUR:
         start = face.of_day  # a log of one day has the bound on that day, unless it lies just across midnight
     return start, start + width
 

@@ -109,7 +109,7 @@ def _counts_down(turns: list[Turn]) -> bool:
     return all(a.id.isdecimal() and (len(a.id), a.id) > (len(b.id), b.id) for a, b in pairwise(turns))
 
 
-def _steps(ats: list[At]) -> list[float]:
+def _steps(ats: Sequence[At]) -> list[float]:
     return [b - a for a, b in pairwise(seconds for seconds in seconds_of(ats) if not math.isnan(seconds))]
 
 
