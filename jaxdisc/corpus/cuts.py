@@ -26,7 +26,7 @@ def split_sentences(dialogue: Dialogue, language: str) -> Dialogue:
         units += [replace(turn, text=text) for text in texts or [turn.text]]
         starts.append(len(units))
     links = [replace(k, parent=starts[k.parent + 1] - 1, dependent=starts[k.dependent]) for k in dialogue.links or ()]
-    return with_labels(dialogue.id, dialogue.split, units, links, [starts[turn] for turn in dialogue.labelled_units])
+    return with_labels(dialogue, units, links, [starts[turn] for turn in dialogue.labelled_units])
 
 
 def cut(origin: Origin, dialogue: Dialogue, blocks: Sequence[int]) -> Iterator[Dialogue]:
@@ -112,4 +112,6 @@ def _parts(origin: Origin, dialogue: Dialogue, groups: list[list[int]]) -> Itera
     for part, group in enumerate(groups):
         units = [dialogue.units[n] for n in group]
         labelled = [at for at, n in enumerate(group) if n in known]
-        yield with_labels(part_id(dialogue.id, part + 1, len(groups)), dialogue.split, units, links[part], labelled)
+        yield with_labels(
+            replace(dialogue, id=part_id(dialogue.id, part + 1, len(groups))), units, links[part], labelled
+        )

@@ -38,7 +38,8 @@ def has_ats(units: Iterable[Unit]) -> bool:
 
 
 def with_ats(dialogue: Dialogue, ats: Iterable[At]) -> Dialogue:
-    units = [Unit(u.speaker, u.text, u.time, u.source_id, at) for u, at in zip(dialogue.units, ats, strict=True)]
+    pairs = zip(dialogue.units, ats, strict=True)
+    units = [Unit(u.speaker, u.text, u.time, u.source_id, at, u.bot) for u, at in pairs]
     return replace(dialogue, units=tuple(units))
 
 

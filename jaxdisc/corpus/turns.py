@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -35,6 +35,7 @@ class Turn:
     block: int = 0
     source_id: str | None = None  # where that is not the id; empty for none
     at: str | float | None = None
+    bot: bool = False
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Stream:
     unordered: bool = False  # rows, which may have been saved in any order
     origin: str = FILE  # of its links
     explicit: bool = False  # it says of each turn whether its parents are known
+    url_template: str | None = None
 
 
 def mark_starts(streams: Sequence[list[Turn]]) -> None:
@@ -150,21 +152,24 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
             position[turn.id] = number
     turns.reverse()  # and taken from the end, so that a long log is never held twice
     taken = (turns.pop() for _ in range(len(turns)))
-    units = [Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at) for t in taken]
-    split = stream.split or origin.split
+    units = [
+        Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at, t.bot)
+        for t in taken
+    ]
+    whole = Dialogue(stream.id, stream.split or origin.split, (), url_template=stream.url_template)
     if stream.explicit and (labelled or parsed):
         known = sorted(set(labelled) - {link.dependent for link in links if link.origin == GUESS})
-        return Dialogue(stream.id, split, tuple(units), tuple(links), tuple(known) if len(known) < len(units) else None)
-    return with_labels(stream.id, split, units, links, labelled)
+        partly = tuple(known) if len(known) < len(units) else None
+        return replace(whole, units=tuple(units), links=tuple(links), labelled=partly)
+    return with_labels(whole, units, links, labelled)
 
 
-def with_labels(
-    id: str, split: str, units: Sequence[Unit], links: Sequence[Link], labelled: Collection[int]
-) -> Dialogue:
+def with_labels(like: Dialogue, units: Sequence[Unit], links: Sequence[Link], labelled: Collection[int]) -> Dialogue:
     """Unlabelled, partly labelled or labelled, by how many units have known parents. The first needs none."""
     guessed = {link.dependent for link in links if link.origin == GUESS}
     known = set(labelled) - guessed
     if not links and known <= ({0} if len(units) > 1 else set()):
-        return Dialogue(id, split, tuple(units))
+        return Dialogue(like.id, like.split, tuple(units), url_template=like.url_template)
     partly = guessed or len(known) + (0 not in known) < len(units)
-    return Dialogue(id, split, tuple(units), tuple(links), tuple(sorted(known)) if partly else None)
+    numbers = tuple(sorted(known)) if partly else None
+    return Dialogue(like.id, like.split, tuple(units), tuple(links), numbers, like.url_template)

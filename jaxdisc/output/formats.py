@@ -130,6 +130,8 @@ def _jsonl(logs: Iterable[Numbered], mark_given: bool = False) -> Iterator[str]:
             yield from _json_list("relations", _link_records(dialogue.links, mark_given))
         if dialogue.labelled is not None:
             yield from _json_list("labelled", [list(dialogue.labelled)])
+        if dialogue.url_template is not None:
+            yield f', "url_template": {json.dumps(dialogue.url_template)}'
         yield "}\n"
 
 

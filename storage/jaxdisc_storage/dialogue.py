@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 # Where a link came from: a person's label, the file's own reply field, or a parser's guess.
 ORIGINS = LABEL, FILE, GUESS = "label", "file", "guess"
@@ -21,6 +22,7 @@ class Unit:
         source_id: The line or message of the file that it came from.
         at: What `time` was read as: ISO 8601 (a bare clock where the file has no dates), or seconds into a recording.
             Two units are equal whatever it is.
+        bot: Whether the file says that a program wrote it. Two units are equal whatever it is.
     """
 
     speaker: str
@@ -28,6 +30,7 @@ class Unit:
     time: str | float | None = None
     source_id: str | None = None
     at: str | float | None = field(default=None, compare=False)
+    bot: bool = field(default=False, compare=False)
 
     def __init__(
         self,
@@ -36,12 +39,14 @@ class Unit:
         time: str | float | None = None,
         source_id: str | None = None,
         at: str | float | None = None,
+        bot: bool = False,
     ) -> None:
         _set_speaker(self, speaker)
         _set_text(self, text)
         _set_time(self, time)
         _set_source_id(self, source_id)
         _set_at(self, at)
+        _set_bot(self, bot)
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -83,7 +88,7 @@ def _setters(kind: type) -> list[Callable[[Any, Any], None]]:
     return [getattr(kind, slot.name).__set__ for slot in fields(kind)]
 
 
-_set_speaker, _set_text, _set_time, _set_source_id, _set_at = _setters(Unit)
+_set_speaker, _set_text, _set_time, _set_source_id, _set_at, _set_bot = _setters(Unit)
 _set_parent, _set_dependent, _set_type, _set_confidence, _set_origin = _setters(Link)
 
 
@@ -98,6 +103,8 @@ class Dialogue:
         links: None where nobody labelled them; empty where it is known that there are none.
         labelled: The dependents whose parents are known, be they none, where that is not all of them. A parser's
             output has only those that it was given.
+        url_template: The web address of its messages, in which `{id}` stands for a unit's `source_id`, and `{digits}`
+            for that without its dots. Two dialogues are equal whatever it is.
 
     Example:
         >>> Dialogue("lunch", "dev", (Unit("Mara", "noon?"), Unit("Tobi", "yes")), links=(Link(0, 1),))
@@ -109,6 +116,7 @@ class Dialogue:
     units: tuple[Unit, ...]
     links: tuple[Link, ...] | None = None
     labelled: tuple[int, ...] | None = None
+    url_template: str | None = field(default=None, compare=False)
 
     _draw: ClassVar[Callable[[Dialogue], str] | None] = None  # set by whoever can draw one, as jaxdisc does
 
@@ -128,6 +136,20 @@ class Dialogue:
         if guessed:  # then the lack of a link is a guess too
             return {link.dependent for link in self.links} - guessed
         return set(range(len(self.units)))
+
+    def url(self, unit: Unit) -> str | None:
+        """Where one of its messages is on the web.
+
+        Args:
+            unit: One of `units`.
+
+        Returns:
+            An address that starts with `https://`, or None where the file gives none.
+        """
+        if not (unit.source_id and self.url_template and self.url_template.startswith("https://")):
+            return None
+        id = quote(unit.source_id, safe="")
+        return self.url_template.replace("{id}", id).replace("{digits}", id.replace(".", ""))
 
     def with_guesses(self, links: Iterable[Link]) -> Dialogue:
         """The dialogue as a parser gives it back.
@@ -153,13 +175,15 @@ class Dialogue:
         """The JSON record that corpus files and stores hold.
 
         Returns:
-            `id`, `split` and `edus`, with `relations` and `labelled` where they are known.
+            `id`, `split` and `edus`, with `relations`, `labelled` and `url_template` where they are known.
         """
         record: dict[str, Any] = {"id": self.id, "split": self.split, "edus": list(map(_unit_record, self.units))}
         if self.links is not None:
             record["relations"] = list(map(_link_record, self.links))
         if self.labelled is not None:
             record["labelled"] = list(self.labelled)
+        if self.url_template is not None:
+            record["url_template"] = self.url_template
         return record
 
     @classmethod
@@ -173,13 +197,14 @@ class Dialogue:
             The dialogue.
         """
         units = tuple(
-            Unit(u["speaker"], u["text"], u.get("time"), u.get("source_id"), u.get("at")) for u in record["edus"]
+            Unit(u["speaker"], u["text"], u.get("time"), u.get("source_id"), u.get("at"), u.get("bot", False))
+            for u in record["edus"]
         )
         links = record.get("relations")
         if links is not None:
             links = tuple(Link(k["x"], k["y"], k.get("type"), k.get("confidence"), k.get("origin")) for k in links)
-        labelled = record.get("labelled")
-        return cls(record["id"], record["split"], units, links, None if labelled is None else tuple(labelled))
+        labelled = None if record.get("labelled") is None else tuple(record["labelled"])
+        return cls(record["id"], record["split"], units, links, labelled, record.get("url_template"))
 
 
 def _unit_record(unit: Unit) -> dict[str, Any]:
@@ -190,6 +215,8 @@ def _unit_record(unit: Unit) -> dict[str, Any]:
         record["at"] = unit.at
     if unit.source_id is not None:
         record["source_id"] = unit.source_id
+    if unit.bot:
+        record["bot"] = True
     return record
 
 

@@ -27,6 +27,8 @@ def manifest_without(manifest: Manifest, omitted: Collection[str] = ()) -> Manif
 
 def dialogue_without(dialogue: Dialogue, omitted: Collection[str], position: int) -> Dialogue:
     """An id that tells what is left out is replaced, by one that is made only of what stays and of `position`."""
+    if "texts" in omitted or "speakers" in omitted:
+        dialogue = replace(dialogue, url_template=None)  # which leads to both
     units = dialogue.units
     telling = False
     if "texts" in omitted:

@@ -103,3 +103,15 @@ def test_sentences_and_cuts_keep_origins_and_times():
 def test_names_that_look_the_same_are_one_speaker(read):
     (dialogue,) = read("speaker,text\nZoë Li,a\nZoe\u0308\u00a0Li,b\n")
     assert [unit.speaker for unit in dialogue.units] == ["Zoë Li"] * 2
+
+
+@pytest.mark.parametrize("options", [{}, {"gap": 0.5}, {"sentences": True}])
+def test_bots_and_addresses_outlive_records_and_cuts(read, options):
+    units = (Unit("A", "Hi.", "9:00 AM", "17.5", bot=True), Unit("B", "Yes.", "9:30 AM", "a/b"))
+    dialogue = Dialogue("chat", "dev", units, url_template="https://example.org/{id}#{digits}")
+    parts = read(render(Dialogue.from_record(dialogue.to_record()), "jsonl"), **options)
+    assert [(unit.bot, part.url(unit)) for part in parts for unit in part.units] == [
+        (True, "https://example.org/17.5#175"),
+        (False, "https://example.org/a%2Fb#a%2Fb"),
+    ]
+    assert Dialogue("chat", "dev", units, url_template="javascript:{id}").url(units[0]) is None

@@ -104,7 +104,7 @@ def _slack_turn(export: File, message: dict[str, Any], place: str, names: dict[s
     text = _SLACK_MARKUP.sub(shown_as, string_in(message, "text", place) or _attached_text(message))
     text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()  # Slack escapes no others
     replies = (Reply(thread),) if thread not in ("", id) else None
-    return Turn(speaker or user or UNKNOWN, text, float(id), id, f"ts {id}", replies)
+    return Turn(speaker or user or UNKNOWN, text, float(id), id, f"ts {id}", replies, bot="bot_id" in message)
 
 
 def _attached_text(message: dict[str, Any]) -> str:

@@ -68,7 +68,7 @@ def read_record(value: Any, place: str, split: str) -> Dialogue:
         numbers = {_index(item, len(units), f'{place}: "labelled"') for item in list_in(record, "labelled", place)}
         links = links or ()
         labelled = tuple(sorted(numbers))
-    return Dialogue(id, split, units, links, labelled)
+    return Dialogue(id, split, units, links, labelled, string_in(record, "url_template", place) or None)
 
 
 def _unit(value: Any, place: str) -> Unit:
@@ -82,7 +82,8 @@ def _unit(value: Any, place: str) -> Unit:
     edu = fields_of(value, place, '{"speaker": "Ann", "text": "hi"}', "speaker", "text")
     speaker, text = string_in(edu, "speaker", place), string_in(edu, "text", place)
     time = time_in(edu, "time", place)
-    return Unit(speaker, text, time, string_in(edu, "source_id", place) or None, own_at(edu.get("at"), time))
+    id = string_in(edu, "source_id", place) or None
+    return Unit(speaker, text, time, id, own_at(edu.get("at"), time), edu.get("bot") is True)
 
 
 def _is_finite(number: Any) -> bool:

@@ -44,6 +44,7 @@ _PLAIN_TYPES = {
     "Narration": "what came next",
     "Parallel": "likewise",
 }
+_READ_INTO = ("at", "bot")  # what a reader makes of a unit, which may change while its labels hold
 
 
 def conversations_page(
@@ -93,7 +94,7 @@ def dialogue_contents(dialogue: Dialogue, parsed: Dialogue, log: LinkedLog, inde
         unit["index"] = index
     says, needs = speech(log)
     written = [None if unit.time is None else written_time(unit) for unit in part.units]
-    as_written = [{name: value for name, value in unit.items() if name != "at"} for unit in record["edus"]]
+    as_written = [{name: value for name, value in unit.items() if name not in _READ_INTO} for unit in record["edus"]]
     return {
         "record": record,
         # The browser keeps labels under this digest, so that they never land on other text of the same id.
