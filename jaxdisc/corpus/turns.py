@@ -172,4 +172,4 @@ def with_labels(like: Dialogue, units: Sequence[Unit], links: Sequence[Link], la
         return Dialogue(like.id, like.split, tuple(units), url_template=like.url_template)
     partly = guessed or len(known) + (0 not in known) < len(units)
     numbers = tuple(sorted(known)) if partly else None
-    return Dialogue(like.id, like.split, tuple(units), tuple(links), numbers, like.url_template)
+    return Dialogue(like.id, like.split, tuple(units), tuple(links), numbers, url_template=like.url_template)

@@ -116,7 +116,7 @@ class Dialogue:
     units: tuple[Unit, ...]
     links: tuple[Link, ...] | None = None
     labelled: tuple[int, ...] | None = None
-    url_template: str | None = field(default=None, compare=False)
+    url_template: str | None = field(default=None, compare=False, kw_only=True)
 
     _draw: ClassVar[Callable[[Dialogue], str] | None] = None  # set by whoever can draw one, as jaxdisc does
 
@@ -204,7 +204,7 @@ class Dialogue:
         if links is not None:
             links = tuple(Link(k["x"], k["y"], k.get("type"), k.get("confidence"), k.get("origin")) for k in links)
         labelled = None if record.get("labelled") is None else tuple(record["labelled"])
-        return cls(record["id"], record["split"], units, links, labelled, record.get("url_template"))
+        return cls(record["id"], record["split"], units, links, labelled, url_template=record.get("url_template"))
 
 
 def _unit_record(unit: Unit) -> dict[str, Any]:

@@ -68,7 +68,7 @@ def read_record(value: Any, place: str, split: str) -> Dialogue:
         numbers = {_index(item, len(units), f'{place}: "labelled"') for item in list_in(record, "labelled", place)}
         links = links or ()
         labelled = tuple(sorted(numbers))
-    return Dialogue(id, split, units, links, labelled, string_in(record, "url_template", place) or None)
+    return Dialogue(id, split, units, links, labelled, url_template=string_in(record, "url_template", place) or None)
 
 
 def _unit(value: Any, place: str) -> Unit:
