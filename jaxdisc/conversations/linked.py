@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 
+from jaxdisc.conversations.words import in_batches
 from jaxdisc.corpus.known import laid_over, unit_origins, without_cycles
 from jaxdisc.corpus.links import flat_threads, known_links, thread_numbers
 from jaxdisc.corpus.notices import is_notice
@@ -32,6 +33,8 @@ class Message:
         thread: The number of its thread in the log, from 0.
         at: What `time` was read as.
         origin: Of `parent`, or of its lack: "file", "label" or "guess".
+        asks: Whether it is a question or a request, with or without a question mark.
+        url: Its web address, where the export gives one.
     """
 
     dialogue: str
@@ -46,6 +49,8 @@ class Message:
     thread: int
     at: str | float | None
     origin: str | None
+    asks: bool
+    url: str | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,11 +61,17 @@ class Thread:
         dialogue: The `split/id` of its log.
         number: From 0, in the order in which the log's threads start.
         messages: One or more.
+        id: A name that it keeps when the log grows.
+        title: Some of its own words.
+        status: "unanswered", "waiting for a helper", "waiting for the asker", "solved" or "no question".
     """
 
     dialogue: str
     number: int
     messages: tuple[Message, ...]
+    id: str
+    title: str
+    status: str
 
     @property
     def people(self) -> tuple[str, ...]:
@@ -114,6 +125,18 @@ class LinkedLog:
     def flat_threads(self) -> list[list[int]]:
         return flat_threads(self.graph)
 
+    @cached_property
+    def asks(self) -> list[bool]:
+        return [mark for words in in_batches([unit.text for unit in self.units]) for mark in words.marked.tolist()]
+
+    @cached_property
+    def members_of(self) -> list[list[int]]:
+        """Each thread's units."""
+        members: list[list[int]] = [[] for _ in range(max(self.threads, default=-1) + 1)]
+        for index, thread in enumerate(self.threads):
+            members[thread].append(index)
+        return members
+
     def message(self, index: int) -> Message:
         unit = self.units[index]
         link = self.links[index]
@@ -131,22 +154,23 @@ class LinkedLog:
             thread=self.threads[index],
             at=unit.at,
             origin=origin,
+            asks=self.asks[index],
+            url=self.graph.url(unit),
         )
 
     def members(self, marked: np.ndarray) -> list[list[int]]:
         """The units of each thread that has a marked one."""
-        wanted = set(np.array(self.threads)[marked].tolist())
-        members = defaultdict(list)
-        for index, thread in enumerate(self.threads):
-            if thread in wanted:
-                members[thread].append(index)
-        return list(members.values())
+        return [self.members_of[thread] for thread in sorted(set(np.array(self.threads)[marked].tolist()))]
 
     def is_lone_notice(self, members: Sequence[int]) -> bool:
         return len(members) == 1 and is_notice(self.units[members[0]])
 
     def by_one_speaker(self, link: Link) -> bool:
         return self.units[link.parent].speaker.strip() == self.units[link.dependent].speaker.strip()
+
+
+def folded(name: str) -> str:
+    return normalize("NFC", " ".join(name.split())).casefold()
 
 
 def _likeliest(parsed: Dialogue) -> Dialogue:

@@ -1,14 +1,17 @@
 """Who answers whom, how often and how soon."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.conversations.digest import Digest
+from jaxdisc.conversations.linked import LinkedLog, folded
 from jaxdisc.conversations.questions import says_enough
+from jaxdisc.conversations.requests import Request
+from jaxdisc.conversations.rows import Total
 from jaxdisc.corpus.times import check_waits
 from jaxdisc_storage import Link
 
@@ -51,8 +54,33 @@ def exchanges(logs: Iterable[tuple[LinkedLog, list[Link]]]) -> list[Exchange]:
         for link in links:
             pair = (log.units[link.dependent].speaker.strip(), log.units[link.parent].speaker.strip())
             waits[pair].append(abs(float(log.seconds[link.dependent] - log.seconds[link.parent])))
-    rows = []
-    for (speaker, to), seconds in waits.items():
-        known = [wait for wait in seconds if not math.isnan(wait)]
-        rows.append(Exchange(speaker, to, len(seconds), median(known) if known else None))
+    rows = [Exchange(speaker, to, len(seconds), _median(seconds)) for (speaker, to), seconds in waits.items()]
     return sorted(rows, key=lambda row: -row.replies)
+
+
+def totals(logs: Iterable[tuple[Digest, list[Request]]]) -> list[Total]:
+    """Each person's part in some requests of each log, those who answer most first."""
+    asked: Counter[str] = Counter()
+    solved: Counter[str] = Counter()
+    waits = defaultdict(list)
+    helpers: set[str] = set()
+    for digest, requests in logs:
+        units, seconds = digest.log.units, digest.log.seconds.tolist()
+        helpers |= digest.requests.helpers
+        for request in requests:
+            asked[units[request.question].speaker.strip()] += 1
+            firsts = {units[answer].speaker.strip(): answer for answer in sorted(request.answers, reverse=True)}
+            for speaker, answer in firsts.items():
+                waits[speaker].append(abs(seconds[answer] - seconds[request.question]))
+            if request.answers and request.confirmation is not None:
+                solved[units[request.answers[0]].speaker.strip()] += 1
+    rows = [
+        Total(name, asked[name], len(waits[name]), solved[name], _median(waits[name]), folded(name) in helpers)
+        for name in dict.fromkeys([*waits, *asked])
+    ]
+    return sorted(rows, key=lambda row: (-row.answered, -row.solved, -row.asked))
+
+
+def _median(waits: list[float]) -> float | None:
+    known = [wait for wait in waits if not math.isnan(wait)]
+    return median(known) if known else None

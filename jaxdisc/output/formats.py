@@ -11,7 +11,7 @@ from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.output.disrpt import rels, rels_conllu
 from jaxdisc.output.svg import draw as picture
 from jaxdisc.output.text import draw
-from jaxdisc.spreadsheets import Sheet
+from jaxdisc.spreadsheets import Sheet, frame
 from jaxdisc.wording import check_choice, printable
 from jaxdisc_storage import Dialogue, Link
 from jaxdisc_storage.dialogue import GUESS, LABEL
@@ -42,6 +42,7 @@ class Numbered(NamedTuple):
     threads: Sequence[int]  # empty where they are not known
     origins: Sequence[str | None]
     indexes: Sequence[int] | None = None  # the units' numbers in the whole, under a filter
+    asks: Sequence[bool] = ()  # for `threads`
 
 
 def render(dialogues: Dialogue | Iterable[Dialogue], format: str = "text") -> str:
@@ -95,7 +96,11 @@ def render_with_given(logs: Iterable[Numbered], format: str) -> Iterator[str]:
     """JSON Lines or CSV as `render` writes them, with each link that is no guess marked as `given`."""
     if format == "jsonl":
         return _jsonl(logs, mark_given=True)
-    return render_rows([*_CSV_COLUMNS, "given", *_LAST_COLUMNS], _rows(logs, mark_given=True), format)
+    return render_rows(*table_with_given(logs), format)
+
+
+def table_with_given(logs: Iterable[Numbered]) -> tuple[list[str], Iterator[list[Any]]]:
+    return [*_CSV_COLUMNS, "given", *_LAST_COLUMNS, "asks"], _rows(logs, mark_given=True)
 
 
 def render_candidates(dialogues: Iterable[Dialogue], format: str) -> Iterator[str]:
@@ -146,7 +151,7 @@ def _unit_records(log: Numbered) -> Iterator[list[dict[str, Any]]]:
     for start in range(0, len(log.dialogue.units), _BATCH):
         batch = slice(start, start + _BATCH)
         records = Dialogue("", "", log.dialogue.units[batch]).to_record()["edus"]
-        for name, numbers in (("thread", log.threads), ("index", log.indexes or ())):
+        for name, numbers in (("thread", log.threads), ("index", log.indexes or ()), ("asks", log.asks)):
             for record, number in zip(records, numbers[batch], strict=False):
                 record[name] = number
         yield records
@@ -173,24 +178,21 @@ def to_frame(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
         speaker, time, text, parent, thread, type, confidence, split, at and origin. A unit without a parent has one
         row.
     """
-    try:
-        import pandas
-    except ImportError as error:
-        raise ImportError("`to_frame` needs pandas: install jaxdisc's `pandas` extra.") from error
-    rows = list(_rows(map(_numbered, [dialogues] if isinstance(dialogues, Dialogue) else dialogues)))
-    return pandas.DataFrame(rows, columns=[*_CSV_COLUMNS, *_LAST_COLUMNS]).astype({"parent": "Int64"})
+    rows = _rows(map(_numbered, [dialogues] if isinstance(dialogues, Dialogue) else dialogues))
+    return frame([*_CSV_COLUMNS, *_LAST_COLUMNS], rows)
 
 
 def _rows(logs: Iterable[Numbered], mark_given: bool = False) -> Iterator[list[Any]]:
-    for dialogue, threads, origins, indexes in logs:
+    for dialogue, threads, origins, indexes, asks in logs:
         numbers = indexes or range(len(dialogue.units))
         columns = zip(numbers, dialogue.units, _incoming(dialogue), threads, origins, strict=True)
-        for number, unit, incoming, thread, origin in columns:
+        for place, (number, unit, incoming, thread, origin) in enumerate(columns):
             links: list[tuple] = [(numbers[link.parent], link.type, link.confidence) for link in incoming]
             given = [origin != GUESS if links else None] if mark_given else []
+            asking = asks[place : place + 1]
             for parent, type, confidence in links or [(None, None, None)]:
                 row = [dialogue.id, number, unit.source_id, unit.speaker, unit.time, unit.text]
-                yield [*row, parent, thread, type, confidence, dialogue.split, *given, unit.at, origin]
+                yield [*row, parent, thread, type, confidence, dialogue.split, *given, unit.at, origin, *asking]
 
 
 def _conllu(dialogues: Sequence[Dialogue]) -> str:

@@ -56,7 +56,9 @@ def test_a_help_channel_is_untangled(log, cli):
 
 
 def test_json_lines_are_those_of_parse_and_every_split_is_read(log, cli):
-    assert cli(*BY_LIGHT, log, "--format", "jsonl")[0] == cli("parse", log, "--parser", "light", "--format", "jsonl")[0]
+    record = json.loads(cli(*BY_LIGHT, log, "--format", "jsonl")[0])
+    assert [number for number, unit in enumerate(record["edus"]) if unit.pop("asks")] == [0, 1, 4, 7]
+    assert record == json.loads(cli("parse", log, "--parser", "light", "--format", "jsonl")[0])
     assert len(by_light("sample").dialogues) == 24 > len(by_light("sample", "dev").dialogues)
 
 
