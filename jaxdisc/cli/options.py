@@ -22,7 +22,8 @@ def add_input_options(parser: ArgumentParser) -> None:
     add(
         "--input-format",
         "name",
-        "transcript, csv, captions, messages, slack, whatsapp, mail, stac, dailydialog, disrpt, qmsum, irc, "
+        "transcript, csv, parquet, captions, tiers, messages, html, slack, whatsapp, mail, stac, dailydialog, "
+        "disrpt, qmsum, irc, "
         "convokit or conllu (default: by content)",
         metavar="F",
     )

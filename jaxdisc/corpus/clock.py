@@ -1,8 +1,10 @@
 """What times are read as: day or month, hours or minutes, the half of the day, and the year."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from functools import lru_cache
 from itertools import groupby, pairwise, repeat, starmap
 from operator import eq, is_
@@ -124,6 +126,13 @@ def plain_ats(times: Sequence[Time]) -> list[At] | None:
     """The `at`s of times that are all numbers or ISO 8601, else None."""
     if (first := next((time for time in times if time is not None), None)) is not None and plain_at(first) is None:
         return None
+    with suppress(TypeError, ValueError, IndexError):  # ISO 8601 of one width is checked all at once
+        texts = cast(Sequence[str], times)
+        width, joined = len(texts[0]) + 1, "\n".join(texts) + "\n"
+        if set(joined[width - 1 :: width]) == {"\n"} and set(joined[4::width] + joined[7::width]) == {"-"}:
+            deque(map(datetime.fromisoformat, texts), 0)
+            if set(joined[10::width]) == {"T"} and set(joined[13::width]) == {":"} and " " not in joined:
+                return list(times)
     ats = [None if time is None else plain_at(time) for time in times]
     return ats if sum(map(is_, ats, repeat(None))) == sum(map(is_, times, repeat(None))) else None
 

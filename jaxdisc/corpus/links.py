@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import count
 
 from jaxdisc_storage import Dialogue, Link
-from jaxdisc_storage.dialogue import FILE
+from jaxdisc_storage.dialogue import FILE, LABEL
 
 # The ids of Slack's and Google Chat's messages, by which they are still known in a converted file
 _FLAT_ID = re.compile(r"\d{10}\.\d{6}|[\w-]{11}/[\w-]{11}/[\w-]{11}")
@@ -32,8 +32,14 @@ def _remoteness(link: Link) -> tuple[bool, int]:
 def flat_threads(dialogue: Dialogue) -> list[list[int]]:
     """The replies of each thread on a platform that links them all to its first message, whichever they answer."""
     replies = defaultdict(list)
-    for link in dialogue.links or ():
-        if link.origin == FILE and _FLAT_ID.fullmatch(dialogue.units[link.dependent].source_id or ""):
+    links = dialogue.links or ()
+    dependents = {link.dependent for link in links}
+    # A record may not say that its links are the file's. A person's labels would not be flat, nor lack thread starts.
+    is_flat = dependents == set(dialogue.labelled or ()) and dependents.isdisjoint(link.parent for link in links)
+    for link in links:
+        if (link.origin == FILE or (is_flat and link.origin == LABEL)) and _FLAT_ID.fullmatch(
+            dialogue.units[link.dependent].source_id or ""
+        ):
             replies[link.parent].append(link.dependent)
     return list(map(sorted, replies.values()))
 

@@ -8,7 +8,7 @@ from jaxdisc_storage import InputError
 
 CUTS = ("thread", "day", "blank")
 TIME_ORDERS = ("day-month", "month-day", "hour-minute", "minute-second")
-FIELDS = ("speaker", "text", "dialogue", "id", "reply_to", "type", "time", "date", "split")
+FIELDS = ("speaker", "text", "dialogue", "id", "reply_to", "type", "time", "date", "split", "bot")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class InputFormat:
         name: The reader, such as "csv" or "whatsapp".
         encoding: Such as "cp1251", where the one that is detected is wrong.
         columns: A field's column in a table: its name, its number from 1, or "" for none. The fields are speaker,
-            text, dialogue, id, reply_to, type, time, date and split.
+            text, dialogue, id, reply_to, type, time, date, split and bot.
         speakers: The only names that start a turn in a transcript or in captions.
         cut: Cut into dialogues by any of "thread", "day" and "blank".
         gap: Cut where nobody speaks for more than so many minutes.

@@ -10,10 +10,17 @@ from jaxdisc.corpus import limits
 from jaxdisc.corpus.options import InputFormat, LimitedInput, is_given
 from jaxdisc.corpus.splits import split_of_file
 from jaxdisc.wording import counted, printable, warn
+from jaxdisc_storage import InputError
 
+Place = str | int  # a number is a line's, and is worded only if it is shown
 _PLACES = 3
+_UNREAD = "did not read {text} as a message, though it looks like one"
 
 _log = logging.getLogger("jaxdisc")
+
+
+def worded(place: Place) -> str:
+    return place if isinstance(place, str) else f"line {place}"
 
 
 class Origin:
@@ -40,11 +47,23 @@ class Origin:
         if count > limits.MAX_UNITS and isinstance(self.options, LimitedInput) and not self.options.cuts:
             limits.check_units(count, f"{self.name}: {id!r}", self.options, so_far=True)
 
-    def count(self, what: str, place: str, *, warning: bool = True) -> None:
+    def count(self, what: str, place: Place, *, warning: bool = True) -> None:
         """One more case of `what`, in which `{line}` will read `3 lines`. A cure may follow a full stop."""
         self._counts[what, warning] += 1
         if self._counts[what, warning] <= _PLACES:
-            self._places[what, warning].append(place)
+            self._places[what, warning].append(worded(place))
+
+    def count_unread(self, place: Place) -> None:
+        self.count(_UNREAD, place)
+
+    def check_unread(self, read: int) -> None:
+        """Refuses a file of which a third was not read as messages, unless its reader was asked for by name."""
+        if 2 * (unread := self._counts[_UNREAD, True]) >= max(read, 4) and not self.options.name:
+            raise InputError(
+                f"{self.name}: {counted(read, 'message')} could be read, but {unread:,} more texts look like messages "
+                f"({', '.join(self._places[_UNREAD, True])}). Export it in another format, or name its --input-format "
+                "to go on without them."
+            )
 
     def report(self) -> None:
         for (what, warning), count in self._counts.items():

@@ -19,6 +19,7 @@ from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.readers import BY_SUFFIX, READERS, format_by_content, format_of
 from jaxdisc.corpus.readers.chats import annotation_name, is_slack_folder
 from jaxdisc.corpus.readers.messages import NoMessagesError
+from jaxdisc.corpus.readers.pages import is_later_page
 from jaxdisc.corpus.readers.research import CONVOKIT_FILES, read_record
 from jaxdisc.corpus.readers.tables import header_of, is_frame, read_frame
 from jaxdisc.corpus.times import with_times
@@ -39,6 +40,7 @@ _LONG = 2_000  # characters; about what the model reads of one unit
 _PAPERS = re.compile(r"readme|licen[cs]e|copying", re.IGNORECASE)
 # The second is read with the first, or is another form of it.
 _COMPANIONS = [(".rels", ".conllu"), (".ascii.txt", ".raw.txt"), (".ascii.txt", ".tok.txt"), (".raw.txt", ".tok.txt")]
+_SOLE_FILES = (*CONVOKIT_FILES, "chat.md")  # beside which all else is a copy or an attachment. The last is Signal's
 _UNKNOWN_FILE = "skipped {file} in no known format. Name one by itself to see why"
 _OTHER_HALF = {".conllu": ".rels", ".rels": ".conllu"}
 
@@ -69,6 +71,8 @@ def read_corpus(corpus: Corpus | None = None, *, input_format: str | InputFormat
     sources = sources_of(SAMPLE if corpus is None else corpus)
     if not sources:
         raise InputError("The corpus is empty. Give at least one file, folder or dialogue.")
+    paths = [source for source in sources if isinstance(source, str | os.PathLike)]
+    sources = [s for s in sources if not (isinstance(s, str | os.PathLike) and is_later_page(s, paths))]
     dialogues = []
     for in_memory, run in groupby(enumerate(sources, 1), key=lambda item: isinstance(item[1], Dialogue)):
         if in_memory:
@@ -143,8 +147,17 @@ def _read(file: File, format: str) -> list[Dialogue]:
 def _read_folder(folder: File) -> list[Dialogue]:
     if folder.options.name in (None, "slack") and is_slack_folder(folder):
         return _read(folder, "slack")
+    if (folder.path / "export_results.html").is_file() and (folder.path / "chats").is_dir():  # a Telegram account
+        return [own for chat in File(folder.path / "chats", folder.options).children() for own in _read_folder(chat)]
     dialogues = []
-    for file, format in _corpus_files(folder):
+    files = list(_corpus_files(folder))
+    chats = [file for file, format in files if format == "whatsapp" and len(files) > 1]
+    for file, format in files:
+        if any(
+            chat is not file and re.search(rf"[:-] \W?{re.escape(file.path.name)}", chat.text) for chat in chats[:2]
+        ):
+            folder.count("skipped {attachment} of the chat", file.path.name, warning=False)
+            continue
         try:
             dialogues += _read(file, format)
         except NoMessagesError:
@@ -173,14 +186,14 @@ def _is_plain(folder: AnyPath) -> bool:
 def _corpus_files(folder: File) -> Iterator[tuple[File, str]]:
     """Each with its format. Text files are also notes and labels, so their content decides."""
     names = [child.path.name for child in folder.children() if child.path.is_file()]
-    names = [name for name in CONVOKIT_FILES if name in names][:1] or names
+    names = [name for name in _SOLE_FILES if name in names][:1] or names
     companions = {name.removesuffix(a) + b for name in names for a, b in _COMPANIONS if name.endswith(a)}
     for name in names:
-        if _PAPERS.match(name) or name in companions or name.endswith(".annotation.txt"):
+        if _PAPERS.match(name) or name in companions or name.endswith(".annotation.txt") or is_later_page(name, names):
             continue
         file = File(folder.path / name, folder.options)
-        known = PurePath(name).suffix.lower() in BY_SUFFIX
-        if known and (BY_SUFFIX[file.suffix] == "stac" or folder.options.name):
+        known = PurePath(name).suffix.lower() in BY_SUFFIX or name in _SOLE_FILES
+        if known and (BY_SUFFIX.get(file.suffix) == "stac" or folder.options.name):
             yield file, format_of(file)
         elif known and (format := format_by_content(file)):
             yield file, format
@@ -190,6 +203,7 @@ def _corpus_files(folder: File) -> Iterator[tuple[File, str]]:
 
 def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) -> list[Dialogue]:
     dialogues = [_finished(origin, dialogue) for item in timed(origin, found) for dialogue in _dialogues(origin, item)]
+    origin.check_unread(sum(len(dialogue.units) for dialogue in dialogues))
     origin.report()
     if not dialogues:
         raise InputError(f"{origin.name} is empty: it holds no dialogue. Give one with at least one message.")
@@ -218,7 +232,7 @@ def _dialogues(origin: Origin, item: Dialogue | Stream) -> Iterator[Dialogue]:
 def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:
     if "/" in dialogue.split:
         raise InputError(f"{origin.name}: the split {dialogue.split!r} of {dialogue.id!r} holds a slash. Rename it.")
-    odd = any(len(text := unit.text) > _LONG or not text or text.isspace() for unit in dialogue.units)
+    odd = [unit for unit in dialogue.units if not 0 < len(unit.text.strip()) <= _LONG]
     for number, unit in enumerate(dialogue.units if odd else ()):
         if len(unit.text) > _LONG:
             limits.check_characters(unit.text, f"{origin.name}, {dialogue.id!r} unit {number}")

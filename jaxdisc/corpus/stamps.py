@@ -4,7 +4,8 @@ import math
 import re
 from calendar import monthrange
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
 from typing import NamedTuple
 
 DATE = r"\d{1,4}[./년年-]\s?\d{1,2}[./월月-]\s?\d{1,4}"
@@ -22,36 +23,18 @@ _CLOCKS = [
     re.compile(r"(?<!\d)(\d\d?)(?:\.| ?h ?)(\d\d?)(?:\.(\d\d?)(?:[.,](\d+))?)?"),
     re.compile(r"(?<!\d)(\d\d?)()()()(?= ?[ap]\.?m\b)", re.IGNORECASE),
 ]
-# The words for a part of the day, each with the first of the twelve hours in which it lies
-_PERIODS = [
-    (re.compile(r"(?<![a-z])p\.?\s?m\b|nachm|afternoon|下午|傍晚|午後|오후|م", re.IGNORECASE), 12),
-    (re.compile(r"(?<![a-z])a\.?\s?m\b|vorm|morgens|morning|上午|凌晨|早上|清晨|午前|오전|ص", re.IGNORECASE), 0),
-    (re.compile(r"mittags|noon|中午", re.IGNORECASE), 10),
-    (re.compile(r"abends|evening|晚上", re.IGNORECASE), 16),
-    (re.compile(r"nachts|night", re.IGNORECASE), 18),
-]
+_HALF = re.compile(r"(?<![a-z])([ap])\.?\s?m\b", re.IGNORECASE)
+# Whose words for months and parts of the day are known. Where two use a word differently, the earlier counts.
+_LANGUAGES = (
+    "en de fr es pt it nl pl ru uk tr sv da nb fi cs sk hu ro bg el ca hr id ms vi th hi bn ar fa he ja ko zh zh_Hant"
+)
+# The first of the twelve hours in which a part of the day lies
+_PERIODS = {"am": 0, "pm": 12, "morning": 0, "noon": 10, "afternoon": 12, "evening": 16, "night": 18, "midnight": 18}
 _ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9}
 _ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}  # not CST, which is China's too
 _ZONE = re.compile(
     rf"(?:GMT|UTC)? ?([+-])(1[0-4]|0?\d)(?::?(00|30|45))?(?![\d:])(?: \(.*\))?|(?<![A-Za-z])({'|'.join(_ZONES)})\b"
 )
-_MONTHS = [
-    re.compile(names)
-    for names in (
-        "jan|jän|ene|gen|sty|янв",
-        "fe[bv]|fév|lut|фев",
-        "mar|mär|mrz|maa|mrt|мар",
-        "a[pbv]r|kwi|апр",
-        "ma[yij]|mag|mei|ма[йя]",
-        "jun|juin|giu|cze|июн",
-        "jul|juil|lug|lip|июл",
-        "aug|ao[uû]|ago|sie|авг",
-        "se[pt]|wrz|сен",
-        "o[ck]t|ott|out|paź|окт",
-        "nov|lis|ноя",
-        "de[csz]|déc|di[cz]|gru|дек",
-    )
-]
 
 At = str | float | None
 Day = tuple[int | None, int, int]  # year, month and day
@@ -147,12 +130,53 @@ def _numbered_days(date: str) -> Days:
 @lru_cache(2**12)
 def _named_day(date: str) -> Day | None:
     """A weekday comes first, and may look like a month: "mar." is also a Tuesday."""
-    words = re.findall(r"[^\W\d]{3,}", date.casefold())
-    months = [number for word in words for number, names in enumerate(_MONTHS, 1) if names.match(word)]
     numbers = sorted(re.findall(r"\d+", date), key=lambda number: len(number) > 2)
-    if not months or len(numbers) not in (1, 2):
+    if len(numbers) not in (1, 2) or not (words := re.findall(r"[^\s\d,/-]{3,}", date.casefold().replace(".", ""))):
         return None
-    return _day(int(numbers[1]) if numbers[1:] else None, months[-1], int(numbers[0]))
+    english = [word for word in words if word not in _words("en")[2]]
+    known = _words("en" if set(english) <= _words("en")[0].keys() else _LANGUAGES)[0]
+    months = [known[word] for word in words if word in known]
+    return _day(int(numbers[1]) if numbers[1:] else None, months[-1], int(numbers[0])) if months else None
+
+
+@cache
+def _words(languages: str) -> tuple[dict[str, int], dict[str, int], set[str]]:
+    """From the Unicode locale data: the months, the first hours of the parts of the day, and the weekdays."""
+    from babel import Locale
+
+    months: dict[str, int] = {}
+    periods: dict[str, int] = {}
+    weekdays = set()
+    for locale in map(Locale.parse, languages.split()):
+        for use, width in product(("format", "stand-alone"), ("wide", "abbreviated")):
+            weekdays |= {name.casefold() for name in locale.days[use][width].values()}
+            for number, name in locale.months[use][width].items():
+                months.setdefault(name.casefold().replace(".", "").split()[-1], number)
+            named = [
+                (_PERIODS[kind.rstrip("12")], kind, name)
+                for kind, name in locale.day_periods[use].get(width, {}).items()
+            ]
+            for first, kind, name in sorted(named, key=lambda own: (len(own[1]) > 2, own[0])):
+                rule = locale.day_period_rules[None].get(kind, [{}])[0]
+                start, end = rule.get("from", 0) // HOUR, rule.get("before", 0) // HOUR
+                first = 10 if 10 <= start <= 12 < end <= 15 else min(first, start) if first == 16 else first
+                periods.setdefault(" ".join(name.split()), first)
+    return {name[:size]: n for size in (3, 4) for name, n in reversed(months.items())} | months, periods, weekdays
+
+
+@lru_cache(2**8)
+def _period(before: str, after: str) -> int | None:
+    """The first of the twelve hours that the words beside a clock put it in."""
+    if half := _HALF.match(after) or _HALF.fullmatch(before[-4:].strip()):
+        return 12 * (half[1] in "pP")
+    if not any(map(str.isalpha, before + after)) or (before + after).casefold() in {"at", *_words("en")[2]}:
+        return None
+    periods = _words(_LANGUAGES)[1]
+    starts, ends = after.split(" "), before.split(" ")
+    phrases = [" ".join(own) for size in (4, 3, 2, 1) for own in (starts[:size], ends[-size:])] + [
+        before[-2:] * (not before.isascii())
+    ]
+    return next((periods[phrase] for phrase in phrases if phrase in periods), None)
 
 
 def _day(year: int | None, month: int, day: int) -> Day | None:
@@ -182,8 +206,17 @@ def _face(text: str, dated: bool) -> tuple[Face | None, str]:
     fraction = float(f"0.{found[4]}") if found[4] else 0
     short = not found[3]
     into = fraction + (60 * hour + minute if short else HOUR * hour + 60 * minute + second)
-    first = next((first for words, first in _PERIODS if words.search(rest)), None) if before or after else None
-    if first is not None and hour <= 12:
+    first = (
+        _period(
+            *(
+                " ".join(side.split()).strip(",")
+                for side in (re.split(r"[\d,]", before)[-1], re.split(r"[\d,]", after)[0])
+            )
+        )
+        if hour <= 12 and (before or after)
+        else None
+    )
+    if first is not None:
         hour = (first + (hour - first) % 12) % 24
     if hour >= 24 or minute >= 60 or second > 60 or (short and found[4] and not dated):
         return Face(hour, None, round(into, 6), short, False, "", ""), rest

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from itertools import repeat
-from operator import attrgetter, is_not
 
 from jaxdisc.corpus.clock import NO_YEAR, Clock, Settled, Unsure, plain_ats
 from jaxdisc.corpus.stamps import DAY, HOUR, UNIX_TIMES, At, plain_at, stamp_of
@@ -34,7 +32,7 @@ def with_times(dialogue: Dialogue) -> Dialogue:
 
 
 def has_ats(units: Iterable[Unit]) -> bool:
-    return any(map(is_not, map(attrgetter("at"), units), repeat(None)))
+    return bool([unit for unit in units if unit.at is not None])
 
 
 def with_ats(dialogue: Dialogue, ats: Iterable[At]) -> Dialogue:

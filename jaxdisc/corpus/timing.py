@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import cast
 
 from jaxdisc.corpus.clock import DAY_ORDERS, NO_YEAR, Settled, plain_ats
@@ -23,13 +23,13 @@ def timed(origin: Origin, found: Iterable[Dialogue | Stream]) -> Iterator[Dialog
         if isinstance(item, Stream):
             item.turns = kept_turns(origin, item)
         ready = True
-        if order or not has_ats(units := _units(item)) or any(u.at is None and u.time is not None for u in units):
-            times = [unit.time for unit in _units(item)]
-            if times.count(None) == len(times):
-                if isinstance(item, Stream) and not item.verbatim:
-                    item = _with(origin, item, times, None)
-            elif ready := bool(ats := plain_ats(times)):
-                item = _with(origin, item, ats or [], None)
+        times = [unit.time for unit in _units(item)]
+        if not any(times) and times.count(None) == len(times):
+            if isinstance(item, Stream) and not item.verbatim:
+                item = _with(origin, item, times, None)
+        elif order or [unit for unit in _units(item) if unit.at is None and unit.time is not None]:
+            ready = bool(ats := plain_ats(times))
+            item = _with(origin, item, ats, None) if ats else item
         if waiting or not ready:
             waiting.append((item, ready))
         else:
@@ -63,15 +63,17 @@ def _with(origin: Origin, item: Dialogue | Stream, ats: list[At], settled: Settl
     if isinstance(item, Dialogue):
         return with_ats(item, ats)
     turns = cast(list[Turn], item.turns)
-    if not item.verbatim and _runs_backward(turns, ats, settled):
+    # As nearly all files are
+    in_order = not settled and all(map(isinstance, ats, repeat(str))) and ats == sorted(cast(list[str], ats))
+    if not (item.verbatim or in_order) and _runs_backward(turns, ats, settled):
         origin.count("reversed {dialogue} that had the newest message first", repr(item.id))
         turns.reverse()
         ats = settled.read([turn.time for turn in turns]) if settled else ats[::-1]
     for turn, at in zip(turns, ats, strict=True):
         turn.at = at
-    if item.unordered and (in_order := _sorted(turns, ats)):
+    if item.unordered and not in_order and (by_time := _sorted(turns, ats)):
         origin.count("sorted {dialogue} by time", repr(item.id))
-        item.turns = after_parents(in_order)
+        item.turns = after_parents(by_time)
     return item
 
 

@@ -1,20 +1,27 @@
 """From a stream of turns to one dialogue, in which replies are links."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from unicodedata import normalize
 
+from msgspec import Struct
+
 from jaxdisc.corpus import limits
-from jaxdisc.corpus.origin import Origin
+from jaxdisc.corpus.origin import Origin, Place
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import FILE, GUESS, ORIGINS
 
 UNKNOWN = "unknown"  # the speaker where a file names none
+_UNSPACED = "[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]"  # Thai, Chinese and Japanese
+_NO_SPACE = re.compile(f" (?=[.,;:?!%]+(?: |$))|(?<={_UNSPACED}) (?={_UNSPACED})")
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True, gc=False):
     to: str  # a turn's id
     type: str | None = None
     confidence: float | None = None
@@ -24,18 +31,33 @@ class Reply(NamedTuple):
 GUESSED_START = (Reply("", origin=GUESS),)  # in place of a turn's replies
 
 
-@dataclass(slots=True)
-class Turn:
+class Turn(Struct, gc=False):
     speaker: str
     text: str
     time: str | float | None
     id: str
-    place: str  # for messages
+    place: Place
     replies: tuple[Reply, ...] | None = None  # empty where it starts a thread, None where nobody said
     block: int = 0
     source_id: str | None = None  # where that is not the id; empty for none
     at: str | float | None = None
     bot: bool = False
+    person: str = ""  # an id, which tells two people of one name apart
+
+
+class People:
+    """A name for each id. The second to bear a name is `Ann (2)`."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}  # as the file has them
+        self._given: dict[str, str] = {}
+        self._bearers: Counter[str] = Counter()
+
+    def name(self, id: str, written: str) -> str:
+        if id and id not in self._given and (name := (self.names.get(id) or written).strip()) not in ("", id):
+            self._bearers[name] += 1
+            self._given[id] = f"{name} ({self._bearers[name]})" if self._bearers[name] > 1 else name
+        return self._given.get(id, written)
 
 
 @dataclass
@@ -67,7 +89,7 @@ def stated_replies(replies: Sequence[Reply], origin: str | None, place: str) -> 
     if origin not in (None, *ORIGINS):
         raise InputError(f"{place}: the origin is {str(origin)[:40]!r}. Give one of {', '.join(ORIGINS)}, or none.")
     if replies:
-        return tuple(reply._replace(origin=origin) for reply in replies)
+        return tuple(Reply(reply.to, reply.type, reply.confidence, origin) for reply in replies)
     return None if origin is None else GUESSED_START if origin == GUESS else ()
 
 
@@ -88,21 +110,39 @@ def after_parents(turns: Sequence[Turn]) -> list[Turn]:
     return ordered if not waiting else list(turns)  # replies in a circle have no such order
 
 
+def words_joined(words: Sequence[Turn]) -> list[Turn]:
+    """A turn for each run of one speaker's words. Some services give the spaces between them, and some do not."""
+    spaced = any(word.text != word.text.strip() for word in words)
+    turns = []
+    for _, run in groupby(words, attrgetter("speaker")):
+        first, *rest = run
+        texts = [first.text, *(word.text for word in rest)]
+        first.text = ("".join(texts) if spaced else _NO_SPACE.sub("", " ".join(texts))).strip()
+        turns.append(first)
+    return turns
+
+
 def part_id(whole: str, number: int, parts: int) -> str:
     return whole if parts == 1 else f"{whole}-{number}"
 
 
 def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
     """Without the empty ones that no reply points at."""
-    turns = []
-    spoken = 0
-    for turn in stream.turns:
-        turns.append(turn)
-        if (spoken := spoken + bool(turn.text)) == limits.MAX_UNITS + 1:
-            origin.check_turns(spoken, stream.id)
+    if not isinstance(turns := stream.turns, list):
+        turns = []
+        spoken = 0
+        for turn in stream.turns:
+            turns.append(turn)
+            if (spoken := spoken + bool(turn.text)) == limits.MAX_UNITS + 1:
+                origin.check_turns(spoken, stream.id)
+    elif len(turns) > limits.MAX_UNITS:
+        origin.check_turns(min(sum(bool(turn.text) for turn in turns), limits.MAX_UNITS + 1), stream.id)
     if stream.verbatim:
         return turns
-    _unify_names(origin, turns)
+    if len(names := {turn.speaker for turn in turns}) > len(set(map(_spelling, names))):
+        _unify_names(origin, turns)
+    if not [turn for turn in turns if not turn.text.strip()]:
+        return turns
     answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
     kept = []
     for turn in turns:
@@ -111,6 +151,11 @@ def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
         else:
             origin.count("skipped {message} without text", turn.place)
     return kept
+
+
+@lru_cache(2**14)
+def _spelling(name: str) -> str:
+    return normalize("NFKC", " ".join(name.split())).casefold()
 
 
 def _unify_names(origin: Origin, turns: list[Turn]) -> None:
@@ -122,7 +167,7 @@ def _unify_names(origin: Origin, turns: list[Turn]) -> None:
         look = normalize("NFC", " ".join(name.split()))
         if looks.setdefault(look, name) != name:
             same[name] = looks[look]
-        elif (first := spellings.setdefault(normalize("NFKC", look).casefold(), name)) != name:
+        elif (first := spellings.setdefault(_spelling(name), name)) != name:
             origin.count("kept {speaker} apart from one of nearly that name. Spell them alike", f"{first!a}, {name!a}")
     for turn in turns if same else ():
         turn.speaker = same.get(turn.speaker, turn.speaker)
@@ -131,45 +176,45 @@ def _unify_names(origin: Origin, turns: list[Turn]) -> None:
 def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
     """Where an id repeats, a reply goes to its latest bearer so far. It empties `turns`."""
     answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
-    position = {turns[number].id: number for number in reversed(range(len(turns))) if turns[number].id in answered}
+    involved = [number for number, turn in enumerate(turns) if turn.replies is not None or turn.id in answered]
+    position = {turns[number].id: number for number in reversed(involved)}
     links: list[Link] = []
     labelled = []
     parsed = False
-    for number, turn in enumerate(turns):
-        if turn.replies is GUESSED_START:
+    for number in involved:
+        if (turn := turns[number]).replies is GUESSED_START:
             parsed = True
         elif turn.replies is not None:
             count = len(links)
-            for to, type, confidence, own in turn.replies:
-                if (parent := position.get(to, number)) == number:
+            for reply in turn.replies:
+                if (parent := position.get(reply.to, number)) == number:
                     origin.count("ignored {reply-to link} pointing nowhere or at its own message", turn.place)
                 else:
-                    own = own or (stream.origin if confidence is None else GUESS)
-                    links.append(Link(parent, number, type, confidence, own))
+                    own = reply.origin or (stream.origin if reply.confidence is None else GUESS)
+                    links.append(Link(parent, number, reply.type, reply.confidence, own))
             if len(links) > count or not turn.replies:
                 labelled.append(number)
-        if turn.id in answered:
-            position[turn.id] = number
-    turns.reverse()  # and taken from the end, so that a long log is never held twice
-    taken = (turns.pop() for _ in range(len(turns)))
+        position[turn.id] = number
     units = [
         Unit(t.speaker, t.text, t.time, t.id if t.source_id is None else t.source_id or None, t.at, t.bot)
-        for t in taken
+        for t in turns
     ]
-    whole = Dialogue(stream.id, stream.split or origin.split, (), url_template=stream.url_template)
-    if stream.explicit and (labelled or parsed):
-        known = sorted(set(labelled) - {link.dependent for link in links if link.origin == GUESS})
-        partly = tuple(known) if len(known) < len(units) else None
-        return replace(whole, units=tuple(units), links=tuple(links), labelled=partly)
-    return with_labels(whole, units, links, labelled)
+    turns.clear()
+    known = _known(units, links, labelled, stream.explicit and bool(labelled or parsed))
+    return Dialogue(stream.id, stream.split or origin.split, tuple(units), *known, url_template=stream.url_template)
 
 
 def with_labels(like: Dialogue, units: Sequence[Unit], links: Sequence[Link], labelled: Collection[int]) -> Dialogue:
+    return Dialogue(like.id, like.split, tuple(units), *_known(units, links, labelled), url_template=like.url_template)
+
+
+def _known(
+    units: Sequence[Unit], links: Sequence[Link], labelled: Collection[int], explicit: bool = False
+) -> tuple[tuple[Link, ...] | None, tuple[int, ...] | None]:
     """Unlabelled, partly labelled or labelled, by how many units have known parents. The first needs none."""
     guessed = {link.dependent for link in links if link.origin == GUESS}
     known = set(labelled) - guessed
-    if not links and known <= ({0} if len(units) > 1 else set()):
-        return Dialogue(like.id, like.split, tuple(units), url_template=like.url_template)
-    partly = guessed or len(known) + (0 not in known) < len(units)
-    numbers = tuple(sorted(known)) if partly else None
-    return Dialogue(like.id, like.split, tuple(units), tuple(links), numbers, url_template=like.url_template)
+    if not explicit and not links and known <= ({0} if len(units) > 1 else set()):
+        return None, None
+    partly = guessed or len(known) + (0 not in known and not explicit) < len(units)
+    return tuple(links), tuple(sorted(known)) if partly else None

@@ -1,7 +1,8 @@
 """Dialogues and their links as text, JSON Lines, CSV, CoNLL-U, DOT, SVG or DISRPT's. Users' text stays text."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from textwrap import wrap
 from typing import Any, NamedTuple
 
@@ -15,9 +16,9 @@ from jaxdisc.spreadsheets import Sheet, frame
 from jaxdisc.wording import check_choice, printable
 from jaxdisc_storage import Dialogue, Link
 from jaxdisc_storage.dialogue import GUESS, LABEL
+from jaxdisc_storage.records import Record, edus_of, json_lines, relations_of
 
-_BATCH = 10_000  # units or links
-_encode = json.JSONEncoder(check_circular=False).encode
+_BATCH = 1_000  # units or links
 _CSV_COLUMNS = (
     "dialogue",
     "unit",
@@ -72,7 +73,9 @@ def pieces(dialogues: Sequence[Dialogue], format: str) -> Iterable[str]:
     if format == "jsonl":
         return _jsonl(Numbered(dialogue, _threads_if_linked(dialogue), ()) for dialogue in dialogues)
     if format == "csv":
-        return render_rows([*_CSV_COLUMNS, *_LAST_COLUMNS], _rows(map(_numbered, dialogues)), format)
+        bots = any(unit.bot for dialogue in dialogues for unit in dialogue.units)
+        rows = _rows(map(_numbered, dialogues), mark_bots=bots)
+        return render_rows([*_CSV_COLUMNS, *_LAST_COLUMNS, *["bot"] * bots], rows, format)
     writers = {"text": _text, "conllu": _conllu, "dot": _dot, "svg": picture, "rels": rels, "rels-conllu": rels_conllu}
     return [writers[format](dialogues)]
 
@@ -126,45 +129,35 @@ def render_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format: s
 
 
 def _jsonl(logs: Iterable[Numbered], mark_given: bool = False) -> Iterator[str]:
-    """`Dialogue.to_record`, with a long log's lists written a batch at a time."""
-    for log in logs:
-        dialogue = log.dialogue
-        yield json.dumps({"id": dialogue.id, "split": dialogue.split}).removesuffix("}")
-        yield from _json_list("edus", _unit_records(log))
-        if dialogue.links is not None:
-            yield from _json_list("relations", _link_records(dialogue.links, mark_given))
-        if dialogue.labelled is not None:
-            yield from _json_list("labelled", [list(dialogue.labelled)])
-        if dialogue.url_template is not None:
-            yield f', "url_template": {json.dumps(dialogue.url_template)}'
-        yield "}\n"
+    """`Dialogue.to_record`. Short dialogues are written some together, and a long one's lists a batch at a time."""
+    records: list[Record] = []
+    size = 0
+    for dialogue, threads, _, indexes, asks in logs:
+        is_long = len(units := dialogue.units) > _BATCH
+        record = Record(dialogue.id, dialogue.split, None, None, dialogue.labelled, dialogue.url_template)
+        if not is_long:
+            record.edus = edus_of(units, threads, indexes or (), asks)
+            record.relations = None if dialogue.links is None else relations_of(dialogue.links, mark_given)
+            records.append(record)
+        if (size := size + len(units)) > _BATCH:
+            yield json_lines(records)
+            records, size = [], 0
+        if is_long:
+            yield json_lines([Record(record.id, record.split)]).removesuffix("}\n")
+            yield from _json_list("edus", edus_of, units, threads, indexes or (), asks)
+            if dialogue.links is not None:
+                yield from _json_list("relations", partial(relations_of, mark_given=mark_given), dialogue.links)
+            record.id = record.split = ""
+            yield json_lines([record]).removeprefix('{"id":""')
+    yield json_lines(records)
 
 
-def _json_list(name: str, batches: Iterable[list[Any]]) -> Iterator[str]:
-    yield f', "{name}": ['
-    for number, batch in enumerate(batches):
-        yield (", " if number else "") + _encode(batch)[1:-1]
+def _json_list(name: str, records_of: Callable[..., list[Any]], *columns: Sequence[Any]) -> Iterator[str]:
+    yield f',"{name}":['
+    for start in range(0, len(columns[0]), _BATCH):
+        records = records_of(*(column[start : start + _BATCH] for column in columns))
+        yield "," * bool(start) + json_lines([records])[1:-2]
     yield "]"
-
-
-def _unit_records(log: Numbered) -> Iterator[list[dict[str, Any]]]:
-    for start in range(0, len(log.dialogue.units), _BATCH):
-        batch = slice(start, start + _BATCH)
-        records = Dialogue("", "", log.dialogue.units[batch]).to_record()["edus"]
-        for name, numbers in (("thread", log.threads), ("index", log.indexes or ()), ("asks", log.asks)):
-            for record, number in zip(records, numbers[batch], strict=False):
-                record[name] = number
-        yield records
-
-
-def _link_records(links: tuple[Link, ...], mark_given: bool) -> Iterator[list[dict[str, Any]]]:
-    for start in range(0, len(links), _BATCH):
-        batch = links[start : start + _BATCH]
-        records = Dialogue("", "", (), batch).to_record()["relations"]
-        for record, link in zip(records, batch if mark_given else (), strict=False):
-            if link.origin != GUESS:
-                record["given"] = True
-        yield records
 
 
 def to_frame(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
@@ -182,17 +175,17 @@ def to_frame(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
     return frame([*_CSV_COLUMNS, *_LAST_COLUMNS], rows)
 
 
-def _rows(logs: Iterable[Numbered], mark_given: bool = False) -> Iterator[list[Any]]:
+def _rows(logs: Iterable[Numbered], mark_given: bool = False, mark_bots: bool = False) -> Iterator[list[Any]]:
     for dialogue, threads, origins, indexes, asks in logs:
         numbers = indexes or range(len(dialogue.units))
         columns = zip(numbers, dialogue.units, _incoming(dialogue), threads, origins, strict=True)
         for place, (number, unit, incoming, thread, origin) in enumerate(columns):
             links: list[tuple] = [(numbers[link.parent], link.type, link.confidence) for link in incoming]
             given = [origin != GUESS if links else None] if mark_given else []
-            asking = asks[place : place + 1]
+            last = [unit.bot] if mark_bots else asks[place : place + 1]
             for parent, type, confidence in links or [(None, None, None)]:
                 row = [dialogue.id, number, unit.source_id, unit.speaker, unit.time, unit.text]
-                yield [*row, parent, thread, type, confidence, dialogue.split, *given, unit.at, origin, *asking]
+                yield [*row, parent, thread, type, confidence, dialogue.split, *given, unit.at, origin, *last]
 
 
 def _conllu(dialogues: Sequence[Dialogue]) -> str:

@@ -3,16 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
+from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
 
 # Where a link came from: a person's label, the file's own reply field, or a parser's guess.
 ORIGINS = LABEL, FILE, GUESS = "label", "file", "guess"
 
+_Kind = TypeVar("_Kind")
 
-@dataclass(frozen=True, slots=True, init=False)
-class Unit:
+
+def _value(*compared: str) -> Callable[[type[_Kind]], type[_Kind]]:
+    """A dataclass that is equal by these fields. Units and links come by the million, so a `Struct` makes them."""
+    key = attrgetter(*compared)
+
+    def made(kind: Any) -> Any:
+        kind.__eq__ = lambda self, other: key(self) == key(other) if type(other) is type(self) else NotImplemented
+        kind.__ne__ = lambda self, other: not self == other  # noqa: SIM201
+        kind.__hash__ = lambda self: hash(key(self))
+        return dataclass(kind, init=False, repr=False, eq=False, match_args=False)
+
+    return made
+
+
+@_value("speaker", "text", "time", "source_id")
+class Unit(Struct, frozen=True, gc=False):
     """An elementary discourse unit: a clause, or a whole utterance.
 
     Attributes:
@@ -29,28 +48,12 @@ class Unit:
     text: str
     time: str | float | None = None
     source_id: str | None = None
-    at: str | float | None = field(default=None, compare=False)
-    bot: bool = field(default=False, compare=False)
-
-    def __init__(
-        self,
-        speaker: str,
-        text: str,
-        time: str | float | None = None,
-        source_id: str | None = None,
-        at: str | float | None = None,
-        bot: bool = False,
-    ) -> None:
-        _set_speaker(self, speaker)
-        _set_text(self, text)
-        _set_time(self, time)
-        _set_source_id(self, source_id)
-        _set_at(self, at)
-        _set_bot(self, bot)
+    at: str | float | None = None
+    bot: bool = False
 
 
-@dataclass(frozen=True, slots=True, init=False)
-class Link:
+@_value("parent", "dependent", "type", "confidence")
+class Link(Struct, frozen=True, gc=False):
     """Unit `dependent` answers, continues or comments on unit `parent`. Units count from 0.
 
     Attributes:
@@ -66,30 +69,11 @@ class Link:
     dependent: int
     type: str | None = None
     confidence: float | None = None
-    origin: str = field(default=LABEL, compare=False)
+    origin: str = ""
 
-    def __init__(
-        self,
-        parent: int,
-        dependent: int,
-        type: str | None = None,
-        confidence: float | None = None,
-        origin: str | None = None,
-    ) -> None:
-        _set_parent(self, parent)
-        _set_dependent(self, dependent)
-        _set_type(self, type)
-        _set_confidence(self, confidence)
-        _set_origin(self, origin or (LABEL if confidence is None else GUESS))
-
-
-def _setters(kind: type) -> list[Callable[[Any, Any], None]]:
-    """Units and links are made by the million. A frozen class's own `__init__` takes twice as long as its slots do."""
-    return [getattr(kind, slot.name).__set__ for slot in fields(kind)]
-
-
-_set_speaker, _set_text, _set_time, _set_source_id, _set_at, _set_bot = _setters(Unit)
-_set_parent, _set_dependent, _set_type, _set_confidence, _set_origin = _setters(Link)
+    def __post_init__(self) -> None:
+        if not self.origin:
+            force_setattr(self, "origin", LABEL if self.confidence is None else GUESS)
 
 
 @dataclass(frozen=True, slots=True, repr=False)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jaxdisc_storage.atomic import alone_in, check_output_folder, is_free, write_atomically
-from jaxdisc_storage.dialogue import Dialogue, Link
+from jaxdisc_storage.dialogue import Dialogue, Link, Unit
 from jaxdisc_storage.documents import METADATA, encoded, parse
 from jaxdisc_storage.errors import DamageError, StoreError
 from jaxdisc_storage.files import Folder
@@ -289,7 +289,7 @@ def difference(held: Dialogue, given: Dialogue) -> str | None:
         return f"other units: {len(held.units)}, not {len(given.units)}"
     for number, pair in enumerate(zip(held.units, given.units, strict=True)):
         if pair[0] != pair[1] or len({None, pair[0].at, pair[1].at}) > 2:
-            name = next(name for name in pair[0].__slots__ if getattr(pair[0], name) != getattr(pair[1], name))
+            name = next(name for name in Unit.__struct_fields__ if getattr(pair[0], name) != getattr(pair[1], name))
             old, new = (repr(getattr(unit, name))[:80] for unit in pair)
             return f"other units: the {'time, as read,' if name == 'at' else name} of unit {number} is {old}, not {new}"
     if held.links != given.links:

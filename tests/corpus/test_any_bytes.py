@@ -73,7 +73,8 @@ def test_any_bytes_under_every_reader(folder):
     noise = [rng.randbytes(rng.randrange(30)) for _ in range(20)]
     noise += ["".join(rng.choices(PIECES, k=rng.randrange(12))).encode() for _ in range(30)]
     accepting = set()
-    for data in [*noise, *FILES.values()]:
+    others = [EXPORTS[name].read_bytes() for name in ("telegram-html", "elan", "parquet")]
+    for data in [*noise, *FILES.values(), *others]:
         (folder / "any").write_bytes(data)
         accepting |= {name for name in [None, *READERS] if check(folder / "any", name=name)}
     assert accepting == {None, *READERS}
@@ -126,7 +127,7 @@ def test_a_seeded_fuzz_of_each_layout(tmp_path):
         data = sample.read_bytes()
         path = tmp_path / sample.name
         for _ in range(ROUNDS):
-            if path.suffix == ".json":
+            if path.suffix == ".json" and not name.startswith("youtube"):  # which are JSON Lines
                 path.write_text(json.dumps(with_other_values(json.loads(data), rng)))
             else:
                 path.write_bytes(with_other_lines(data, rng))

@@ -48,7 +48,7 @@ def test_rolling_captions_are_read_once(read):
     assert turns(found[0]) == [("Al", "one two"), ("Al", "three")]
 
 
-@pytest.mark.parametrize(("data", "line"), [(VTT.replace("00:04.000", "soon"), 10), (SRT.replace(":04,000", ""), 7)])
+@pytest.mark.parametrize(("data", "line"), [(VTT.replace("00:04.000", "soon"), 10), (SRT.replace(":04,000", ":x"), 7)])
 def test_a_broken_cue_is_counted(read, data, line):
     with pytest.warns(InputWarning, match=rf"skipped 1 line in no cue with sound times \(line {line}\)"):
         assert turns(read(data)[0]) == [TURNS[0], *TURNS[2:]]

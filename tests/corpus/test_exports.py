@@ -40,11 +40,12 @@ def test_slacks_markup_and_other_writers(tmp_path):
     ]
 
 
-def test_slacks_notices_and_lost_threads_are_counted(tmp_path):
-    with pytest.warns(InputWarning) as warnings:
-        dialogue = slack(tmp_path, {"subtype": "channel_join", "text": "joined"}, {"text": "a", "thread_ts": "1.1"})
-    assert texts([dialogue]) == [["a"]] and dialogue.links is None
-    assert "1 notice" in str(warnings[0].message) and "pointing nowhere" in str(warnings[1].message)
+def test_slacks_notices_are_counted_and_a_thread_outlives_its_first_message(tmp_path):
+    deleted = {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
+    replies = [{"text": text, "thread_ts": "1710500001.1"} for text in "abc"]
+    with pytest.warns(InputWarning, match="skipped 2 notices"):
+        dialogue = slack(tmp_path, {"subtype": "channel_join", "text": "joined"}, deleted, *replies)
+    assert texts([dialogue]) == [["a", "b", "c"]] and pairs(dialogue) == [(0, 1), (0, 2)]
 
 
 def test_a_thread_under_a_picture_keeps_its_root(tmp_path):

@@ -17,15 +17,19 @@ READ = [name for name in EXPORTS if "dialogues" in expected(name)]
 @pytest.mark.parametrize("name", READ)
 def test_an_export_is_read_right(name):
     for dialogue, right in zip(read_export(name), expected(name)["dialogues"], strict=True):
-        speakers, texts = zip(*turns(dialogue), strict=True)
+        optional = right.get("optional", [])
+        kept = [at for at, unit in enumerate(dialogue.units) if not any(part in unit.text for part in optional)]
+        speakers, texts = zip(*[turns(dialogue)[at] for at in kept], strict=True)
         for speaker, names in zip(speakers, right["speakers"], strict=True):
             assert speaker in ([names] if isinstance(names, str) else names)
-        if "texts" in right:
-            assert list(texts) == right["texts"]
-        else:
-            assert all(part in text for part, text in zip(right["contains"], texts, strict=True))
+        for text, part in zip(texts, right.get("texts") or right["contains"], strict=True):
+            assert " ".join(part.split()) in ([text] if "texts" in right else text)
         assert not [part for part in right.get("absent", []) if part in " ".join(texts)]
-        assert sorted(pairs(dialogue) or []) == sorted(map(tuple, right.get("links", [])))
+        for at, time in zip(kept, right.get("times", []), strict=False):
+            read = dialogue.units[at].at
+            assert read.startswith(time) if isinstance(time, str) else read == pytest.approx(time)
+        links = [(kept.index(x), kept.index(y)) for x, y in pairs(dialogue) or [] if x in kept]
+        assert sorted(links) == sorted(map(tuple, right.get("links", [])))
 
 
 def test_unknown_fields_are_named():
@@ -37,8 +41,10 @@ def test_unknown_fields_are_named():
 def test_exports_as_they_are_saved(saving, tmp_path):
     for name in READ:
         path = EXPORTS[name]
-        if path.is_file() and path.suffix not in (".docx", ".xlsx"):
-            text = path.read_text("utf-8")
+        if path.is_file() and path.suffix not in (".docx", ".xlsx", ".zip", ".parquet"):
+            text = path.read_text("utf-8-sig")
+            if saving == "trailing spaces" and name in ("reddit-csv", "twitter-support"):
+                continue  # within quotes, they are text
             if saving != "windows" or text == text.encode("cp1252", "replace").decode("cp1252"):
                 (tmp_path / path.name).write_bytes(SAVINGS[saving](text))
                 assert read_export(name, tmp_path / path.name) == read_export(name), name

@@ -23,7 +23,7 @@ def untidy(request, tmp_path_factory):
 
 
 def test_every_reader_has_a_sample_and_is_in_the_help(cli):
-    assert {format for format, _ in SAMPLES.values()} == set(READERS)
+    assert {format for format, _ in SAMPLES.values()} == set(READERS) - {"html", "tiers", "parquet"}  # in `exports`
     assert all(format in cli("convert", "--help")[0] for format in READERS)
 
 

@@ -22,7 +22,8 @@ from jaxdisc_storage import InputError
 
 _ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError, OverflowError)
 _MAX_DEPTH = 32
-_BLOCK = 2**20  # bytes that are read at once
+_BLOCK = 2**16  # bytes that are read at once
+_TELLING = 32  # blocks, by which the encoding is judged
 # Those in which people's files come. Left to choose from all, the library takes more short files for rare ones.
 _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp866"),
@@ -31,7 +32,7 @@ _ENCODINGS = (
 _WESTERN = 0.005  # of confidence, by which the commonest encoding wins a near tie
 _LINE_END = re.compile(r"\r(?:\r?\n)?")
 _OUR_CSV = re.compile(r"dialogue,unit,source_id,[a-z,]*\r\n")  # which keeps any character of a text
-_NAMED_BY_FOLDER = ("_chat.txt", "utterances.jsonl", "utterances.json")  # WhatsApp's on iOS, and ConvoKit's
+_NAMED_BY_FOLDER = ("_chat.txt", "chat.md", "utterances.jsonl", "utterances.json")  # WhatsApp's, Signal's, ConvoKit's
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def open_zip(path: Path, text_suffixes: Collection[str]) -> Iterator[Member]:
         folders: dict[tuple[str, ...], set[str]] = defaultdict(set, {(): set()})
         for info in archive.infolist():
             parts = PurePosixPath(info.filename.replace("\\", "/").lstrip("/")).parts
-            if len(parts) > _MAX_DEPTH:
+            if len(parts) > _MAX_DEPTH + (not info.is_dir()):
                 raise InputError(f"{path} is over the limit of {_MAX_DEPTH} nested folders a zip. Unpack it.")
             if parts and not info.filename.endswith(("/", "\\")):
                 files[parts] = info
@@ -137,24 +138,28 @@ class File(Origin):
 
     def chunks(self) -> Iterator[str]:
         """The text in pieces that end with a line. Only our own CSV keeps NUL, and other line breaks than LF."""
-        line = 1
         ours = False
+        number = -1
+
+        def lines_before(chunks: int) -> int:
+            return sum(chunk.count("\n") for chunk in islice(self.chunks(), chunks))
+
         try:
-            for chunk in _whole_lines(codecs.iterdecode(self._blocks(), self._encoding)):
-                chunk.encode()  # a few encodings can give halves of characters, which no output can hold
-                if not (ours := ours or (line == 1 and bool(_OUR_CSV.match(chunk)))):
-                    # Files joined with `cat` keep their byte-order marks.
-                    chunk = _LINE_END.sub("\n", chunk.removeprefix("\ufeff")).replace("\n\ufeff", "\n")
+            for number, chunk in enumerate(_whole_lines(codecs.iterdecode(self._blocks(), self._encoding))):
+                if not (chunk.isascii() or self._encoding == "utf_8"):
+                    chunk.encode()  # a few encodings can give halves of characters, which no output can hold
+                if not (ours := ours or (number == 0 and bool(_OUR_CSV.match(chunk)))):
+                    chunk = _with_plain_ends(chunk)
                 if not (ours or self.options.encoding) and "\0" in chunk:
-                    line += chunk.count("\n", 0, chunk.index("\0"))
+                    line = 1 + lines_before(number) + chunk.count("\n", 0, chunk.index("\0"))
                     raise InputError(
                         f"{self.name}, line {line} holds a NUL character, which text does not. Remove it. "
                         "If the file is UTF-16 without a byte-order mark, give --encoding utf-16-le."
                     )
                 yield chunk
-                line += chunk.count("\n")
         except UnicodeError as error:
-            line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            broken = isinstance(error, UnicodeDecodeError)
+            line = 1 + lines_before(number + broken) + (error.object.count(b"\n", 0, error.start) if broken else 0)  # type: ignore[attr-defined]
             cure = "Save all of it as UTF-8, or name its --encoding"
             cure = "Give another --encoding, or leave it out" if self.options.encoding else cure
             raise InputError(f"{self.name}, line {line} is not text in {self._encoding}. {cure}.") from None
@@ -203,8 +208,8 @@ class File(Origin):
         if self.options.encoding:
             return self.options.encoding
         telling = dropwhile(bytes.isascii, self._blocks())
-        data = b"".join(islice(telling, 2))
-        if len(data) == 2 * _BLOCK:  # two bytes of ASCII end a character, in UTF-8 and in UTF-16
+        data = b"".join(islice(telling, _TELLING))
+        if len(data) == _TELLING * _BLOCK:  # two bytes of ASCII end a character, in UTF-8 and in UTF-16
             data = data[: next((end for end in range(len(data), 0, -2) if data[end - 2 : end].isascii()), None)]
         if not (encoding := encoding_of(data)):
             raise InputError(
@@ -243,6 +248,14 @@ def encoding_of(data: bytes) -> str | None:
     sample = b"\n".join([*filterfalse(bytes.isascii, lines), plain[:300]])
     found = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
     return max(found, key=lambda guess: guess["confidence"] + _WESTERN * (guess["encoding"] == "cp1252"))["encoding"]
+
+
+def _with_plain_ends(text: str) -> str:
+    if "\r" in text:
+        plain = (decoder := io.IncrementalNewlineDecoder(None, True)).decode(text, True)
+        text = plain if decoder.newlines in ("\r\n", ("\n", "\r\n")) else _LINE_END.sub("\n", text)
+    # Files joined with `cat` keep their byte-order marks.
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in text else text
 
 
 def _whole_lines(texts: Iterator[str]) -> Iterator[str]:

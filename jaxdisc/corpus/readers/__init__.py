@@ -3,7 +3,19 @@
 from collections.abc import Callable, Iterator
 
 from jaxdisc.corpus.io.files import File
-from jaxdisc.corpus.readers import captions, chats, conllu, json_values, mail, messages, research, tables, text
+from jaxdisc.corpus.readers import (
+    captions,
+    chats,
+    conllu,
+    json_values,
+    mail,
+    messages,
+    pages,
+    research,
+    tables,
+    text,
+    tiers,
+)
 from jaxdisc.corpus.readers.transcripts import misfit
 from jaxdisc.corpus.turns import Stream
 from jaxdisc_storage import Dialogue, InputError
@@ -17,6 +29,8 @@ _JSON: dict[str, tuple[Callable[..., bool], _Reader]] = {
     "slack": (chats.is_slack, chats.read_slack),
 }
 _TEXT: dict[str, tuple[Callable[..., bool], _Reader]] = {
+    "html": (pages.is_page, pages.read_pages),
+    "tiers": (tiers.is_tiers, tiers.read_tiers),
     "captions": (captions.is_captions, captions.read_captions),
     "disrpt": (conllu.is_disrpt, conllu.read_disrpt),
     "conllu": (conllu.is_conllu, conllu.read_conllu),
@@ -27,19 +41,24 @@ _TEXT: dict[str, tuple[Callable[..., bool], _Reader]] = {
     "transcript": (text.is_transcript, text.read_transcript),
 }
 READERS = {name: read for name, (_, read) in (_JSON | _TEXT).items()}
-READERS |= {"messages": messages.read_messages, "mail": mail.read_mail}
+READERS |= {"messages": messages.read_messages, "mail": mail.read_mail, "parquet": messages.read_parquet}
 # Where the content fits no reader, that of the ending says best what is wrong with it.
 BY_SUFFIX = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "stac"),
     **dict.fromkeys((".csv", ".tsv"), "csv"),
     **dict.fromkeys((".vtt", ".srt", ".sbv"), "captions"),
-    **dict.fromkeys((".txt", ".log", ".weechatlog", ".cha", ".mbox"), None),
+    **dict.fromkeys((".txt", ".log", ".weechatlog", ".cha", ".mbox", ".html", ".htm"), None),
+    **dict.fromkeys((".textgrid", ".eaf"), "tiers"),
+    ".parquet": "parquet",
     ".conllu": "conllu",
     ".rels": "disrpt",
 }
 
 
 def format_by_content(file: File) -> str | None:
+    with file.open() as stream:
+        if stream.read(5) == b"PAR1\x15":
+            return "parquet"
     if mail.is_mail(file):
         return "mail"
     if json_values.is_json(file):

@@ -11,10 +11,13 @@ from jaxdisc.corpus.readers.transcripts import COLON, DOUBT, NAME, real_speakers
 from jaxdisc.corpus.turns import UNKNOWN, Stream, Turn
 from jaxdisc_storage import InputError
 
-_TIMING = re.compile(r"\s*+(?:(\d{1,9}):)?(\d\d?):(\d\d?)[.,](\d{1,9})(?:\s*+-->\s*+|,)\d++:[\d:]++[.,]\d++(?:\s|$)")
+_TIMING = re.compile(
+    r"\s*+(?:(\d{1,9}):)?(\d\d?):(\d\d?)"
+    r"(?:[.,](\d{1,9})(?:\s*+-->\s*+|,)\d++:[\d:]++[.,]\d++(?:\s|$)|(?:[.,:]\d{3})?\s*+-->\s*+\d++:[\d:.,]++\s*+$)"
+)
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s([^<>]*+)>")
 _WORD_TIME = re.compile(r"<\d++:[\d:.]++>")
-_TAG = re.compile(r"</?(?:[biucv]|font|lang|ruby|rt)\b[^<>]*+>|\{\\[^{}]*+\}", re.IGNORECASE)
+_TAG = re.compile(r"<r[tp]\b[^<>]*+>[^<]*+|</?(?:[biucv]|font|lang|ruby|r[tpb])\b[^<>]*+>|\{\\[^{}]*+\}", re.IGNORECASE)
 _SPEAKER_CHANGE = re.compile(r">>++\s*+|-(?![-\d])\s*+")  # another speaker, not named
 _NO_SPEECH = re.compile(r"WEBVTT|NOTE(?:\s|$)|(?:STYLE|REGION)$")
 
@@ -91,7 +94,9 @@ def _cues(file: File) -> list[_Cue]:
     cue_block = note_block = None
     for (number, text, block), below in pairwise([*file.lines(), Line(0, "", -1)]):
         text = text.strip()
-        goes_on = cue_block is not None and (block == cue_block or not (vtt and cues[-1].lines))
+        goes_on = cue_block is not None and (
+            block == cue_block or not (vtt and cues[-1].lines) or text[0] + text[-1] == "()"
+        )
         may_head = (text.isdecimal() or (vtt and block != cue_block)) and "-->" in below.text
         if timing := _TIMING.match(text):
             hours, minutes, seconds, fraction = timing.groups("0")

@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxdisc.corpus.io.files import File
-from jaxdisc.corpus.readers.json_values import fields_of, first_object, records_of, shown, string_in, value_at
+from jaxdisc.corpus.readers.json_layouts import SLACK
+from jaxdisc.corpus.readers.json_paths import value_at
+from jaxdisc.corpus.readers.json_values import fields_of, first_object, records_of, shown, string_in
+from jaxdisc.corpus.readers.messages import Conversation, MessageReader
 from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn
 from jaxdisc_storage import InputError
 from jaxdisc_storage.dialogue import LABEL
 
 # Slack
 _SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
-_SLACK_LISTS = ("org_users.json", "users.json", "groups.json", "channels.json")
-_SLACK_SPEECH = ("", "thread_broadcast", "reply_broadcast", "bot_message", "me_message", "file_share", "tombstone")
-_SLACK_MARKUP = re.compile(r"<([@#!]|(?=\w++:))([^<>|]*+)(?:\|([^<>]*+))?>")
+_SLACK_LISTS = ("org_users.json", "users.json", "groups.json", "channels.json", "usergroups.json")
+_SLACK_NAME = "profile.display_name || profile.real_name || display_name || real_name || handle || name"
 _SLACK_EXAMPLE = '{"type": "message", "user": "U1", "text": "hi", "ts": "1700000000.000100"}'
 
 # IRC
@@ -41,20 +43,29 @@ def is_slack_folder(folder: File) -> bool:
 
 
 def read_slack(file: File) -> Iterator[Stream]:
-    """A stream for each channel. A thread's replies hang from its first message; other parents are unknown."""
+    """A stream for each channel, with the names from the export's lists."""
+    reader = MessageReader(file)
     names = None
     for channel, days in _slack_channels(file) if file.path.is_dir() else [(file.id, [file])]:
-        names = _slack_names(days[0]) if names is None else names
-        turns: dict[str, Turn] = {}
-        while days:  # so that no day's text is held after it is read
-            if not (day := days.pop(0)).text.strip():
-                file.count("skipped {empty file}", f"{channel}/{day.path.name}")
-            for place, value in records_of(day):
-                if turn := _slack_turn(file, fields_of(value, place, _SLACK_EXAMPLE, "ts"), place, names):
-                    turns[turn.id] = turn
-            day.report()
-            file.check_turns(len(turns), channel)
-        yield Stream(channel, sorted(turns.values(), key=lambda turn: turn.time or 0))
+        reader.people.names = names = _slack_names(days[0]) if names is None else names
+        folder = days[0].absolute.parent.name
+        record = {"channel_id": next((id for id, name in names.items() if name == folder and id[:1] in "CG"), None)}
+        for stream in reader.streams(Conversation(channel, record, _slack_messages(file, days), SLACK), channel):
+            for turn in [turn for turn in stream.turns if re.fullmatch(r"[UW](?=.*\d)[0-9A-Z]+", turn.speaker)]:
+                file.count("found no name for the writer of {message}. Keep users.json with the export", turn.place)
+            yield stream
+
+
+def _slack_messages(export: File, days: list[File]) -> Iterator[tuple[str, Any]]:
+    while days:  # so that no day's text is held after it is read
+        if not (day := days.pop(0)).head:
+            export.count("skipped {empty file}", day.name)
+        for place, value in records_of(day):
+            if not (type(value) is dict and re.fullmatch(r"[0-9]{1,12}(\.[0-9]*)?", str(value.get("ts")))):
+                ts = fields_of(value, place, _SLACK_EXAMPLE, "ts")["ts"]
+                raise InputError(f'{place}: "ts" is {shown(ts)}, which is no time. Write it as in {_SLACK_EXAMPLE}.')
+            yield f"ts {value['ts']}", value
+        day.report()
 
 
 def _slack_channels(folder: File) -> Iterator[tuple[str, list[File]]]:
@@ -70,48 +81,9 @@ def _slack_names(day: File) -> dict[str, str]:
     for listing in filter(None, map(channel.beside, _SLACK_LISTS)):
         for place, value in records_of(listing):
             entry = fields_of(value, place, '{"id": "U1", "name": "ann"}', "id")
-            name = _profile_name(entry.get("profile"), place) or _profile_name(entry, place)
-            names[string_in(entry, "id", place)] = name
+            name = value_at(entry, _SLACK_NAME)
+            names[string_in(entry, "id", place)] = name if isinstance(name, str) else ""
     return names
-
-
-def _profile_name(profile: Any, place: str) -> str:
-    fields = profile if isinstance(profile, dict) else {}
-    names = (fields.get(name) and string_in(fields, name, place) for name in ("display_name", "real_name", "name"))
-    return next(filter(None, names), "")
-
-
-def _slack_turn(export: File, message: dict[str, Any], place: str, names: dict[str, str]) -> Turn | None:
-    id, thread, user, subtype = (string_in(message, name, place) for name in ("ts", "thread_ts", "user", "subtype"))
-    if not re.fullmatch(r"[0-9]{1,12}(\.[0-9]*)?", id):
-        raise InputError(f'{place}: "ts" is {shown(id)}, which is no time. Write it as in {_SLACK_EXAMPLE}.')
-    if subtype not in _SLACK_SPEECH:
-        export.count("skipped {notice} of Slack's own", f"{subtype[:40]} at {id}")
-        return None
-    if user and not names.get(user):
-        names[user] = _profile_name(message.get("user_profile"), place)
-    speaker = names.get(user) or string_in(message, "username", place)
-    speaker = speaker or _profile_name(message.get("bot_profile"), place)
-    if not speaker:
-        export.count("found no name for the writer of {message}. Keep users.json with the export", f"ts {id}")
-
-    def shown_as(markup: re.Match[str]) -> str:
-        sign, target, label = markup.groups()
-        if sign == "!":
-            return label or f"@{target}"
-        return sign + (names.get(target) or label or target) if sign else label or target
-
-    text = _SLACK_MARKUP.sub(shown_as, string_in(message, "text", place) or _attached_text(message))
-    text = text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()  # Slack escapes no others
-    replies = (Reply(thread),) if thread not in ("", id) else None
-    return Turn(speaker or user or UNKNOWN, text, float(id), id, f"ts {id}", replies, bot="bot_id" in message)
-
-
-def _attached_text(message: dict[str, Any]) -> str:
-    """What a bot says in blocks or attachments, where it has no text."""
-    parts = [part for name in ("blocks", "attachments") if type(message.get(name)) is list for part in message[name]]
-    texts = (value_at(part, path) for part in parts for path in ("pretext", "title", "text/text|text|fallback"))
-    return "\n".join(dict.fromkeys(text for text in texts if isinstance(text, str)))
 
 
 def is_irc(file: File) -> bool:

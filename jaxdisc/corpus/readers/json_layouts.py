@@ -1,86 +1,257 @@
 """Where programs keep a message's fields in JSON. A new one is an entry in `LAYOUTS`, and a sample in the tests.
 
-A path has `/` between its steps, and `|` between alternatives. A field without one has its usual name.
+All paths are JMESPath (jmespath.org). A field without one has its usual name, and one with an empty path is left out.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from jaxdisc.corpus.readers.json_values import value_at
+from jaxdisc.corpus.readers import markup
+from jaxdisc.corpus.readers.json_paths import is_true, value_at, values_at
+from jaxdisc.corpus.turns import People
 
 
 class JsonLayout(NamedTuple):
-    marks: str = ""  # the paths, parted by spaces, that its messages or their conversation have. The first has no `|`
-    paths: Mapping[str, str] = {}  # by field; a `thread` hangs from its first message
+    """Beside a table's fields there are `thread`, and for a text `html`, or a list of `pieces` or of `lines`."""
+
+    marks: str  # true of its messages, with their conversation's fields. It starts with a name that they all have
+    paths: Mapping[str, str] = {}  # by field
     notices: Mapping[str, str] = {}  # by path, the pattern of a value that marks no speech
-    markup: str = ""  # no part of a text
-    milliseconds: bool = False
-    newest_first: bool = False
+    inner: str = ""  # the messages in each item, where they are wrapped
+    quote: tuple[str, str] | None = None  # a field, and the pattern in it whose first group is its parent's id
+    mentions: str = ""  # pairs of an id and a name
+    title: str = ""  # the conversation's field, in small letters
+    url: str = ""  # of a message, or with `{id}` for any
+    unmarked: Callable[[str, People], str] | None = None
+    ticks: int = 0  # in a second, where times are not in seconds
+    in_order: bool = False  # whatever its times say
     garbled: bool = False  # its strings hold UTF-8, a byte as a character
 
-    def is_notice(self, message: Any) -> bool:
-        values = ((value_at(message, path), pattern) for path, pattern in self.notices.items())
-        return any(value is not None and re.fullmatch(pattern, str(value)) for value, pattern in values)
+
+def _layout(marks: str, **given: Any) -> JsonLayout:
+    rules = {name: given.pop(name) for name in JsonLayout._fields if name in given}
+    return JsonLayout(marks, given, **rules)
 
 
-_REACTION = r"Reacted [^ -~]+ to your message ?|Liked a message"
-USUAL = JsonLayout()
+_RELATION = 'content."m.relates_to"'
+USUAL = JsonLayout("", in_order=True)
+SLACK = _layout(
+    "ts && (type == 'message' || thread_ts || client_msg_id)",
+    speaker="user_profile.display_name || user_profile.real_name || user_profile.name || username || bot_profile.name"
+    " || user || bot_id",
+    person="user",
+    lines="text || [blocks, attachments][].[pretext, title, text.text || text || fallback][]",
+    id="ts",
+    time="ts",
+    thread="thread_ts",
+    dialogue="",
+    bot="bot_id || user == 'USLACKBOT'",
+    notices={"subtype": "(?!(thread|reply)_broadcast|(bot|me)_message|file_(share|comment)).+"},
+    url="join('', ['https://slack.com/archives/', channel_id, '/p{digits}'])",
+    unmarked=markup.from_slack,
+)
+WORDS = _layout(
+    "word",
+    word="punctuated_word || word || text || content",
+    speaker="speaker || speaker_id || speakerLabel || speaker_label || speakerTag || speaker_tag",
+    dialogue="",
+    in_order=True,
+)
 LAYOUTS = {
-    "Messenger": JsonLayout(
-        "sender_name timestamp_ms", {"text": "content|text"}, {"content": _REACTION}, newest_first=True, garbled=True
+    "Slack's export and API, slackdump": SLACK,
+    "Discord's API, DiscordChatExporter": _layout(
+        "author.name && (isPinned != `null` || guild) || author.username && channel_id && timestamp",
+        speaker="author.nickname || member.nick || author.global_name || author.name || author.username",
+        person="!(author.isBot || author.bot) && author.id",  # a bridge writes under many names
+        text="content || forwardedMessage.content || message_snapshots[0].message.content",
+        reply_to="reference.type != 'Forward' && reference.messageId"
+        " || message_reference.type != `1` && message_reference.message_id",
+        bot="author.isBot || author.bot",
+        notices={"type": r"(?!(Default|Reply|\w+Command|0|19|20|23)$).+"},
+        mentions="mentions && mentions[].[id, nickname || global_name || name || username]",
+        url="join('/', ['https://discord.com/channels', guild.id || guild_id, channel.id || channel_id, '{id}'])",
+        unmarked=markup.from_discord,
     ),
-    "DiscordChatExporter": JsonLayout(
-        "author/name isPinned|guild",
-        {"reply_to": "reference/messageId"},
-        notices={"type": r"Recipient\w+|Call|Channel\w+|GuildMemberJoin|ThreadCreated|PollResult|[89]|1[01]|46"},
+    "Telegram Desktop": _layout(
+        "date && type && (from_id || actor_id || text_entities != `null` || reply_to_message_id)",
+        speaker="from || from_id",
+        person="from_id",
+        pieces="text || text_entities || poll.question",
+        id="id",
+        reply_to="!reply_to_peer_id && reply_to_message_id",
+        notices={"type": "service"},  # a message in a topic names the notice that opened it, as if it replied to that
+        title="name",
+        url="ends_with(type, 'supergroup') && join('/', ['https://t.me/c', to_string(id), '{id}'])",
+        in_order=True,
     ),
-    "Discord's API": JsonLayout(
-        "author/username channel_id timestamp",
-        {"reply_to": "message_reference/message_id"},
-        notices={"type": r"[1-9]|1[0-8]|21|46"},
-        newest_first=True,
+    "Telethon": _layout(
+        "peer_id && date && _",
+        speaker="post_author || (from_id || peer_id) | user_id || channel_id || @",
+        reply_to="reply_to | !reply_to_peer_id && (!forum_topic || reply_to_top_id) && reply_to_msg_id",
+        notices={"_": "MessageService"},
     ),
-    "Element": JsonLayout(
-        "event_id origin_server_ts",
-        {"id": "event_id", "time": "origin_server_ts", "text": "content/body"}
-        | {"reply_to": "content/m.relates_to/m.in_reply_to/event_id|content/m.relates_to/event_id"},
-        notices={"type": r"(?!m\.room\.message|m\.sticker).*", "content/m.relates_to/rel_type": r"m\.replace"},
-        markup=r"\A> (?:\* )?<@.*\n(?:>.*\n)*",  # the quote of its parent
+    "Matrix": _layout(
+        "event_id && origin_server_ts",
+        id=f"{_RELATION}.rel_type == 'm.replace' && {_RELATION}.event_id || event_id",  # so an edit replaces the text
+        time="origin_server_ts",
+        text="content | (\"m.new_content\" || @) | msgtype != 'm.bad.encrypted'"
+        " && (!(url || file) || filename && filename != body) && body",
+        reply_to=f'{_RELATION} | !is_falling_back && "m.in_reply_to".event_id',
+        thread=f"{_RELATION} | rel_type == 'm.thread' && event_id",
+        bot="content.msgtype == 'm.notice'",
+        notices={"type": r"(?!m\.room\.(message|encrypted)|m\.sticker).*"},
+        title="room_name",
+        url="join('/', ['https://matrix.to/#', room_id, '{id}'])",
+        unmarked=lambda text, _: re.sub(r"\A> (?:\* )?<@.*\n(?:>.*\n)*", "", text),  # the quote of its parent
     ),
-    "Google Chat": JsonLayout(
-        "creator/name created_date|topic_id", {"speaker": "creator/name", "time": "created_date", "thread": "topic_id"}
+    "Teams' Graph API": _layout(
+        "createdDateTime && body.contentType",
+        speaker="from.user.displayName || from.application.displayName || from.user.id",
+        person="from.user.id",
+        text="body.content",
+        html="body.contentType == 'html' && body.content",
+        thread="replyToId",
+        dialogue="",
+        bot="from.application.id",
+        notices={"messageType": "(?!message$).+"},
+        quote=("html", r'(?s)<(?:attachment id|blockquote [^<>]*?itemid)="(\d{13})".*?</(?:attachment|blockquote)>'),
+        url="webUrl",
     ),
-    "ChatGPT": JsonLayout(
-        "author/role content/content_type",
-        {"speaker": "author/role", "text": "content/parts", "time": "create_time"},
-        notices={"author/role": "tool|system", "recipient": "(?!all).+", "content/content_type": "(?!text|multi).+"},
+    "Skype": _layout(
+        "originalarrivaltime && messagetype",
+        speaker="displayName || from",
+        person="from",
+        html="content",
+        time="originalarrivaltime",
+        dialogue="",
+        notices={"messagetype": "(?!(RichText|Text|RichText/Html)$).+"},
+        quote=("html", r'(?s)<(?:quote|blockquote) [^<>]*?(?:message|item)id="(\d+)".*?</(?:block)?quote>'),
+        title="displayname",
     ),
-    "Claude": JsonLayout("chat_messages sender uuid", {"id": "uuid", "text": "content|text"}),
-    "AssemblyAI": JsonLayout("speaker start confidence audio_url|audio_duration|words/0/text", milliseconds=True),
-    "whisper.cpp": JsonLayout("timestamps/from offsets", {"time": "timestamps/from"}),
+    "Mattermost": _layout(
+        "type == 'version' && version || post.create_at || direct_post.create_at",
+        inner="post || direct_post || create_at && @",
+        dialogue="channel || channel_members && join(', ', channel_members)",
+        notices={"type": "system_.*"},
+    ),
+    "Mattermost's API": _layout("create_at && root_id != `null`", thread="root_id", notices={"type": "system_.*"}),
+    "Zulip": _layout(
+        "sender_full_name && timestamp",
+        person="sender_id",
+        html="starts_with(content, '<') && content",
+        dialogue="subject",
+        bot="sender_email && contains(sender_email, '-bot@')",
+        quote=("html", r'(?s)<p><span class="user-mention[^\n]*?/near/(\d+)">.*?</blockquote>'),
+    ),
+    "Reddit": _layout(
+        "created_utc && (parent_id || selftext != `null`) || kind && data.created_utc",
+        inner="kind && data || @",
+        lines="body || [title, selftext]",
+        id="id",
+        dialogue="",
+        bot="author == 'AutoModerator'",
+        url="permalink && join('', ['https://www.reddit.com', permalink])",
+        unmarked=markup.unescaped,
+    ),
+    "GitHub's API, gh": _layout(
+        "body != `null` && (user.login || author.login)",
+        speaker="user.login || author.login",
+        lines="title && [title, body] || body",
+        time="created_at || createdAt || submitted_at || submittedAt",
+        thread="in_reply_to_id",
+        dialogue="issue_url || pull_request_url",
+        bot="user.type == 'Bot' || author.is_bot",
+        url="html_url",
+    ),
+    "Intercom": _layout(
+        "author.type && (part_type || delivered_as)",
+        speaker="author.name || author.email || author.id",
+        person="author.id",
+        html="body",
+        bot="author.type == 'bot'",
+        notices={"!body && part_type": "(?!False|comment).+"},
+    ),
+    "youtube-comment-downloader": _layout(
+        "cid && author", id="cid", time="time_parsed || time", reply_to="", dialogue="", quote=("id", r"^(.+)\.")
+    ),
+    "YouTube's live chat": _layout(
+        "replayChatItemAction",
+        inner="replayChatItemAction.actions[].addChatItemAction.item.*[]",
+        speaker="authorName.simpleText",
+        person="authorExternalChannelId",
+        pieces="message.runs[].not_null(text, emoji.isCustomEmoji && emoji.shortcuts[0] || emoji.emojiId)",
+        time="timestampUsec",
+        notices={"!authorName": "True"},
+    ),
+    "TwitchDownloader": _layout("commenter && message.body", speaker="commenter.display_name", dialogue=""),
+    "WeFlow": _layout("senderUsername && createTime", person="senderUsername", notices={"type": "系统消息"}),
+    "Messenger": _layout(
+        "sender_name && timestamp_ms",
+        notices={"content": "Reacted [^ -~]+ to your message ?|Liked a message"},
+        garbled=True,
+    ),
+    "Google Chat": _layout(
+        "creator.name && (created_date || topic_id)",
+        speaker="creator.name",
+        person="creator.email",
+        time="created_date",
+        thread="topic_id",
+        bot="creator.user_type == 'Bot'",
+    ),
+    "ChatGPT": _layout(
+        "author.role && content.content_type",
+        speaker="author.role",
+        text="content.parts",
+        notices={"author.role": "tool|system", "recipient": "(?!all).+", "content.content_type": "(?!text|multi).+"},
+        in_order=True,
+    ),
+    "Claude": _layout("chat_messages && sender && uuid", id="uuid", text="content || text", in_order=True),
+    "AssemblyAI": _layout(
+        "speaker && start && confidence && (audio_url || audio_duration || words[0].text)", ticks=1_000, in_order=True
+    ),
+    "Azure": _layout(
+        "nBest && offsetInTicks",
+        speaker="speaker || channel",
+        text="nBest[0].display",
+        time="offsetInTicks",
+        ticks=10**7,
+    ),
+    "Rev AI": _layout("elements[0].value && speaker", pieces="elements[].value", time="elements[?ts] | [0].ts"),
+    "whisper.cpp": _layout("timestamps.from && offsets", time="timestamps.from", in_order=True),
 }
-_FIRST_NAMES = [(layout, re.split("[ /]", layout.marks)[0]) for layout in LAYOUTS.values()]
+# By the names that a conversation has, the path to its messages
+WRAPPINGS = {
+    ("source", "conversation_parts"): "[merge(source, {created_at: created_at}), conversation_parts.*[]][]",
+    ("body", "comments"): "[@]",
+    ("kind", "data"): "data.children",
+}
+# A recording's words, where it has no turns. Google's last result repeats the others' words, with their speakers.
+WORD_LISTS = (
+    "results.channels[].alternatives[0].words[] || words || tokens"
+    " || (results[].alternatives[0].words[] | [?speakerLabel || speaker_label || speakerTag || speaker_tag]"
+    " | [?speakerTag != `0` && speaker_tag != `0` || speakerLabel || speaker_label])"
+    " || results[?alternatives[0].speaker].merge(alternatives[0], {start: start_time})"
+)
+_FIRST_NAMES = [(own, set(re.findall(r"(?:^|\|\| )(\w+)", own.marks))) for own in LAYOUTS.values()]
 
 
 def layout_of(record: dict[str, Any], messages: list[Any]) -> JsonLayout:
     merged = [record | message for message in messages if isinstance(message, dict)]
     names = set().union(*merged)
-
-    def explained(layout: JsonLayout) -> int:
-        return sum(all(value_at(message, path) is not None for path in layout.marks.split()) for message in merged)
-
-    return max((own for own, name in _FIRST_NAMES if name in names and explained(own)), key=explained, default=USUAL)
+    fits = [(sum(map(is_true, values_at(merged, own.marks))), own) for own, first in _FIRST_NAMES if first & names]
+    return max([(0, USUAL), *fits], key=lambda fit: fit[0])[1]
 
 
 def unfolded(record: dict[str, Any]) -> list[Any] | None:
-    """The messages of a conversation that has them in no list."""
+    """The messages of a conversation that has them in no plain list."""
     if isinstance(record.get("mapping"), dict) and "current_node" in record:
         return _last_branch(record["mapping"], record["current_node"])
-    if isinstance(record.get("items"), list) and "transcripts" in record:
-        segments = value_at(record, "speaker_labels/segments")
+    if isinstance(record.get("items"), list) and "transcripts" in record and "audio_segments" not in record:
+        segments = value_at(record, "speaker_labels.segments")
         return _joined_words(record["items"], segments if isinstance(segments, list) else [])
-    return None
+    found = (value_at(record, path) for (one, other), path in WRAPPINGS.items() if one in record and other in record)
+    return next((messages for messages in found if isinstance(messages, list)), None)
 
 
 def _last_branch(nodes: dict[str, Any], last: Any) -> list[Any]:
@@ -95,12 +266,12 @@ def _last_branch(nodes: dict[str, Any], last: Any) -> list[Any]:
 
 def _joined_words(items: list[Any], segments: list[Any]) -> list[Any]:
     """An older job of Amazon Transcribe has only words, and the times at which its speakers' segments start."""
-    speakers = {str(value_at(s, "items/0/start_time|start_time")): value_at(s, "speaker_label") for s in segments}
+    speakers = {str(value_at(s, "items[0].start_time || start_time")): value_at(s, "speaker_label") for s in segments}
     turns: list[dict[str, Any]] = []
     for item in items:
         start = value_at(item, "start_time")
         if not turns or str(start) in speakers:
             turns.append({"speaker": speakers.get(str(start)), "start": start, "text": []})
-        word = value_at(item, "alternatives/0/content") or ""
+        word = value_at(item, "alternatives[0].content") or ""
         turns[-1]["text"].append(f"{word}" if start is None else f" {word}")  # punctuation has no time
     return turns

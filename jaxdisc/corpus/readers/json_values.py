@@ -8,6 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import msgspec
+
 from jaxdisc.corpus.io.files import File
 from jaxdisc_storage import InputError
 
@@ -15,6 +17,7 @@ _SPACE = re.compile(r"[\s\ufeff]*")  # files joined with `cat` keep their byte-o
 _START = re.compile(r"[\s\ufeff]*+(\{\s*+([}\"]|\Z)|\[\s*+(\[\s*+)*+([{\]\"]|\Z))")  # not `[10:32] Ann: hi`
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f][\da-f]{2}))", re.IGNORECASE)
+_RESEARCH = re.compile(r'"(edus|relations|meeting_transcripts)"', re.IGNORECASE)
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -26,7 +29,9 @@ def first_object(file: File) -> dict[str, Any]:
     """The fields that tell one JSON format from another; none where it is broken."""
     chunks = file.chunks()
     text = ""
-    for more in (islice(chunks, 1), chunks):
+    for more in (islice(chunks, 16), chunks):
+        if len(text) > 2**19 and not _RESEARCH.search(text):  # an export is not parsed twice
+            break
         text += "".join(more)
         with suppress(RecursionError, ValueError):
             return fields_of(_DECODER.raw_decode(text, text.index("{"))[0], file.name, "")
@@ -34,19 +39,33 @@ def first_object(file: File) -> dict[str, Any]:
 
 
 def records_of(file: File) -> Iterator[tuple[str, Any]]:
-    """Each top-level value, or each item where that is a list, with its place."""
-    for line, value in values_of(file):
-        if isinstance(value, list):
-            yield from ((f"{file.name}, record {number}", item) for number, item in enumerate(value, 1))
-        else:
-            yield f"{file.name}, line {line}", value
+    return (record for line, value in values_of(file) for record in placed(file, line, value))
 
 
-def values_of(file: File) -> Iterator[tuple[int, Any]]:
-    """Each top-level JSON value, with the line on which it starts. JSON Lines are never held whole."""
+def placed(file: File, line: int, value: Any) -> Iterator[tuple[str, Any]]:
+    """A top-level value, or each item where that is a list, with its place."""
+    if isinstance(value, list):
+        return ((f"{file.name}, record {number}", item) for number, item in enumerate(value, 1))
+    return iter([(f"{file.name}, line {line}", value)])
+
+
+def values_of(file: File, kind: Any = Any) -> Iterator[tuple[int, Any]]:
+    """Each top-level JSON value, with the line on which it starts. JSON Lines are never held whole.
+
+    Sound lines that fit `kind` come as that, and at once. Python's parser is more lenient, and says what is wrong.
+    """
     line = 1
-    chunks = (_with_whole_characters(file, chunk) for chunk in file.chunks())
+    decoder = msgspec.json.Decoder(kind)
+    chunks = file.chunks()
     for text in chunks:
+        values = []
+        with suppress(msgspec.DecodeError, RecursionError):
+            values = decoder.decode_lines(text)
+        if values and len(values) == text.count("\n") + (text[-1] != "\n"):
+            yield from enumerate(values, line)
+            line += len(values)
+            continue
+        text = _with_whole_characters(file, text)
         start = 0
         end = 0
         while (space := _SPACE.match(text, end)) and space.end() < len(text):
@@ -56,7 +75,7 @@ def values_of(file: File) -> Iterator[tuple[int, Any]]:
                 value, end = _DECODER.raw_decode(text, start)
             except json.JSONDecodeError as error:
                 if rest := "".join(chunks):
-                    text += rest  # the value goes on
+                    text += _with_whole_characters(file, rest)  # the value goes on
                     continue
                 later = text.count("\n", start, error.pos)
                 began = f", in the value that starts on line {line}" if later else ""
@@ -80,7 +99,7 @@ def _with_whole_characters(file: File, text: str) -> str:
         file.count("replaced {half character} with \ufffd", repr(text[max(0, escape.start() - 20) : escape.end()]))
         return "\\ufffd"
 
-    return _ESCAPE.sub(mended, text)
+    return _ESCAPE.sub(mended, text) if "\\ud" in text or "\\uD" in text else text
 
 
 def fields_of(value: Any, place: str, example: str, *required: str) -> dict[str, Any]:
@@ -93,20 +112,6 @@ def fields_of(value: Any, place: str, example: str, *required: str) -> dict[str,
     if missing := [f'"{name}"' for name in required if name not in fields]:
         raise InputError(f"{place}: missing {' and '.join(missing)}. Write it as {example}.")
     return fields
-
-
-def value_at(value: Any, paths: str) -> Any:
-    """What the first of some paths leads to, such as `author/name|user/0`, or None. An empty list is nothing."""
-    for path in paths.split("|"):
-        found = value
-        for step in path.split("/"):
-            if isinstance(found, list) and step.isdecimal():
-                found = found[int(step)] if int(step) < len(found) else None
-            else:
-                found = found.get(step) if isinstance(found, dict) else None
-        if found not in (None, []):
-            return found
-    return None
 
 
 def paths_in(value: Any, depth: int = 3) -> Iterator[str]:
@@ -132,14 +137,6 @@ def string_in(fields: dict[str, Any], name: str, place: str) -> str:
     return text
 
 
-def is_whole(text: str) -> bool:
-    """Whether it holds no half of a character."""
-    try:
-        return text.isascii() or bool(text.encode())
-    except UnicodeError:
-        return False
-
-
 def time_in(fields: dict[str, Any], name: str, place: str) -> str | float | None:
     time = fields.get(name)
     if type(time) is int or (type(time) is float and math.isfinite(time)):
@@ -148,7 +145,7 @@ def time_in(fields: dict[str, Any], name: str, place: str) -> str | float | None
 
 
 def confidence_of(value: Any, place: str) -> float:
-    if not 0 <= (number := number_of(value)) <= 1:
+    if not 0 <= (number := number_of(value.replace(",", ".") if isinstance(value, str) else value)) <= 1:
         raise InputError(f'{place}: "confidence" is {shown(value)}. Give a number from 0 to 1.')
     return number
 

@@ -1,27 +1,31 @@
 """A mailbox or a list's archive, in mbox."""
 
-import html
 import math
 import re
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from jaxdisc.corpus.io.files import File, encoding_of
+from jaxdisc.corpus.readers.markup import from_html
 from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, after_parents
 
 _START = re.compile(r"From \S+ .{0,40}\d\d:\d\d.*\n[\w-]+:")
-_FROM = re.compile(rb"\AFrom (\S+ .{0,40}\d\d:\d\d.*\d{4}.*)?")  # which without a time starts no mail
+_FROM = re.compile(rb"From \S+ .{0,40}\d\d:\d\d.*\d{4}")
 _ID = re.compile(r"<([^<>\s]++)>")
 _WROTE = r"(?=.*(?:wrote|writes|schrieb|écrit|escribió|scritto|schreef|escreveu|写道|@)).*+(?<=[:\uff1a])\n++"
-_QUOTE = re.compile(rf"(?m)^(?:(?:(?:On|Am|Le|El|Il|Op|Em) (?=.*\d).*+\n)?{_WROTE})?>.*\n?")  # and who wrote it
+_ORIGINAL = r"-{3,}+ ?(?:Original|Ursprü).*+\n(?:\w+ ?: .*+\n)*+\n*+"
+_CODE = r"(?=(?:>>> .*+(?:\n|\Z))++(?!>))"  # Python's prompt, where no quote is beside it
+_QUOTE = re.compile(  # and who wrote it
+    rf"(?m)^(?:(?:(?:On|Am|Le|El|Il|Op|Em) (?=.*\d).*+\n)?{_WROTE}|{_ORIGINAL}|(?!{_CODE}))(?:>.*+\n?)++"
+    rf"|^(?P<code>(?:>>> .*+\n?)++)"
+)
 _HEADERS = r"(?=.*@|.*\n(?!To:)|(?:.*\n){2,5}(?:Subject|Sent|Date):).*\n\w+ ?: "  # not a journey's From and To
 # What starts a signature, a list's footer, or the mail that is answered
 _END = re.compile(rf"(?m)^(?:--$|_{{20}}|-{{3,}}+ ?(?:Original|Ursprü|next part)|(?:From|Von|De) ?: {_HEADERS})")
-_HTML = re.compile(r'(?is)<style[^<]*+|<(?:blockquote|div class="gmail_quote).*|<(br|/p|/div)?[^<>]*+>')
 
 
 def is_mail(file: File) -> bool:
@@ -36,14 +40,15 @@ def _is_as_sent(file: File) -> bool:
 
 def read_mail(file: File) -> Iterator[Stream]:
     """One stream by date. A mail replies to the latest mail that it refers to, or else starts a thread."""
-    import mailbox
+    from email.parser import BytesParser
 
-    with TemporaryDirectory() as folder:  # the library wants a path, and opens it for writing
-        with file.open() as source, Path(folder, "mbox").open("wb") as copy:
-            lines = source if _is_as_sent(file) else map(str.encode, file.all_lines())
-            copy.writelines(_FROM.sub(lambda m: b"From -" if m[1] else b">From ", x).rstrip() + b"\n" for x in lines)
-        with closing(mailbox.mbox(copy.name)) as box:
-            turns = [_turn(file, mail, f"mail {number}") for number, mail in enumerate(box, 1)]
+    turns = []
+    with file.open() as source:
+        for number, data in enumerate(_mails(source if _is_as_sent(file) else map(str.encode, file.all_lines())), 1):
+            try:
+                turns.append(_turn(file, BytesParser().parsebytes(data), f"mail {number}"))
+            except RecursionError:
+                file.count("skipped {mail} whose parts are nested too deeply", f"mail {number}")
 
     seconds = [-math.inf]
     for turn in turns:  # one without a date stays below the one above it
@@ -65,13 +70,26 @@ def read_mail(file: File) -> Iterator[Stream]:
     yield Stream(file.id, after_parents(turns))
 
 
-def _turn(file: File, mail: Any, place: str) -> Turn:
+def _mails(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """The module `mailbox` wants a path that it may write to, and starts a mail at any line that begins with From."""
+    for is_start, own in groupby(lines, lambda line: bool(_FROM.match(line))):
+        if not is_start:
+            yield b"\n".join(map(bytes.rstrip, own))
+
+
+@lru_cache(2**12)
+def _name(sender: str) -> str:
     from email import policy, utils
 
-    headers = {name.lower(): _text(file, value.encode(errors="surrogateescape")) for name, value in mail.raw_items()}
-    sender = " ".join(headers.get("from", "")[:300].split())
     name, address = utils.parseaddr(re.sub(r"^(\S+) at (\S+\.)", r"\1@\2", sender))  # as a list hides an address
-    speaker = str(policy.default.header_factory("Comments", name)).strip() or address or UNKNOWN
+    return str(policy.default.header_factory("Comments", name)).strip() or address or UNKNOWN
+
+
+def _turn(file: File, mail: Any, place: str) -> Turn:
+    from email import utils
+
+    headers = {name.lower(): _text(file, value.encode(errors="surrogateescape")) for name, value in mail.raw_items()}
+    speaker = _name(" ".join(headers.get("from", "")[:300].split()))
     time = None
     with suppress(ValueError, OverflowError):
         sent = utils.parsedate_to_datetime(headers.get("date", ""))
@@ -87,9 +105,9 @@ def _own_words(file: File, mail: Any, place: str) -> str:
         return ""
     text = _text(file, body.get_payload(decode=True), body.get_content_charset())
     if body.get_content_subtype() == "html":
-        text = html.unescape(_HTML.sub(lambda tag: "\n" if tag[1] else "", text))
+        text = from_html(text.replace("\0", "")).replace("\xa0", " ")
     text = re.sub(r"(?m)^>(?=From )", "", "\n".join(line.rstrip() for line in text.splitlines())).strip()
-    if (own := _QUOTE.sub("", _END.split(text)[0]).strip()) != text:
+    if (own := _END.split(_QUOTE.sub(r"\g<code>", text))[0].strip()) != text:
         file.count("left out the quotes or the signature of {mail}", place, warning=False)
     return own
 

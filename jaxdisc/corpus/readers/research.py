@@ -1,32 +1,34 @@
 """Research corpora: STAC's records, which are also jaxdisc's own, ConvoKit, DailyDialog and QMSum."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from sys import intern
 from typing import Any
+
+import msgspec
 
 from jaxdisc.corpus.io.files import File
 from jaxdisc.corpus.readers.json_values import (
     confidence_of,
     fields_of,
-    is_whole,
     list_in,
     number_of,
+    placed,
     records_of,
     shown,
     string_in,
     time_in,
+    values_of,
 )
 from jaxdisc.corpus.times import own_at
 from jaxdisc.corpus.turns import Reply, Stream, Turn, after_parents, mark_starts, part_id
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
-from jaxdisc_storage.dialogue import ORIGINS
+from jaxdisc_storage.dialogue import GUESS, LABEL, ORIGINS
+from jaxdisc_storage.records import Record, json_lines
 
 _STAC_EXAMPLE = '{"id": "a", "edus": [{"speaker": "Ann", "text": "hi"}]}'
-_USUAL_UNIT = {"speaker", "text", "time", "at", "source_id", "speechturn", "thread"}  # the last two are not read
-_USUAL_LINK = {"x", "y", "type"}
 
 CONVOKIT_FILES = ("utterances.jsonl", "utterances.json")
 _CONVOKIT_OLD_NAMES = {"user": "speaker", "root": "conversation_id", "reply-to": "reply_to"}
@@ -44,11 +46,53 @@ def is_stac(file: File, first: dict[str, Any]) -> bool:
 
 
 def read_stac(file: File) -> Iterator[Dialogue]:
-    return (read_record(record, place, file.split) for place, record in records_of(file))
+    split = file.split
+    for line, value in values_of(file, Record):
+        if type(value) is Record and (dialogue := _plain_record(value, split)):
+            yield dialogue
+        else:
+            records = placed(file, line, msgspec.to_builtins(value) if type(value) is Record else value)
+            yield from (read_record(record, place, split) for place, record in records)
+
+
+def _plain_record(record: Record, split: str) -> Dialogue | None:
+    """Its types are checked already. None where a value is wrong, for `read_record` to say which."""
+    units = [
+        Unit(intern(u.speaker), u.text, u.time, u.source_id, None if u.at is None else own_at(u.at, u.time), u.bot)
+        for u in record.edus or ()
+    ]
+    size = len(units)
+    links = None
+    if (relations := record.relations) is not None:
+        sound = [k for k in relations if size > k.x != k.y < size]
+        links = tuple(
+            [
+                Link(
+                    k.x,
+                    k.y,
+                    k.type and intern(k.type),
+                    k.confidence,
+                    k.origin or (LABEL if k.confidence is None else GUESS),
+                )
+                for k in sound
+            ]
+        )
+        if len(links) < len(relations):
+            return None
+    labelled = None if record.labelled is None else tuple(sorted(set(record.labelled)))
+    split = record.split or split
+    if not (units and record.id.strip()) or not split or "/" in split or (labelled and labelled[-1] >= size):
+        return None
+    links = links if labelled is None else links or ()
+    return Dialogue(record.id, intern(split), tuple(units), links, labelled, url_template=record.url_template)
 
 
 def read_record(value: Any, place: str, split: str) -> Dialogue:
     """One record, checked. `place` starts every message."""
+    with suppress(msgspec.ValidationError, UnicodeError):
+        if dialogue := _plain_record(typed := msgspec.convert(value, Record), split):
+            json_lines([typed])  # which refuses halves of characters
+            return dialogue
     record = fields_of(value, place, _STAC_EXAMPLE, "id", "edus")
     id = string_in(record, "id", place)
     if not id.strip():
@@ -72,13 +116,6 @@ def read_record(value: Any, place: str, split: str) -> Dialogue:
 
 
 def _unit(value: Any, place: str) -> Unit:
-    if type(value) is dict and value.keys() <= _USUAL_UNIT:  # as nearly all are, which need no other check
-        speaker, text, id = value.get("speaker", 0), value.get("text", 0), value.get("source_id", "")
-        time = value.get("time")
-        is_plain = type(speaker) is type(text) is type(id) is str and is_whole(speaker + text + id)
-        if is_plain and (time is None or (type(time) is str and time.isascii() and time) or _is_finite(time)):
-            at = value.get("at")
-            return Unit(intern(speaker), text, time, id or None, at if at is None else own_at(at, time))
     edu = fields_of(value, place, '{"speaker": "Ann", "text": "hi"}', "speaker", "text")
     speaker, text = string_in(edu, "speaker", place), string_in(edu, "text", place)
     time = time_in(edu, "time", place)
@@ -86,15 +123,7 @@ def _unit(value: Any, place: str) -> Unit:
     return Unit(speaker, text, time, id, own_at(edu.get("at"), time), edu.get("bot") is True)
 
 
-def _is_finite(number: Any) -> bool:
-    return type(number) is int or (type(number) is float and math.isfinite(number))
-
-
 def _link(value: Any, units: int, place: str) -> Link:
-    if type(value) is dict and value.keys() <= _USUAL_LINK:
-        x, y, name = value.get("x"), value.get("y"), value.get("type", "")
-        if type(x) is type(y) is int and 0 <= x < y < units and type(name) is str and name.isascii():
-            return Link(x, y, intern(name) or None)
     relation = fields_of(value, place, '{"x": 0, "y": 1}', "x", "y")
     parent, dependent = (_index(relation[end], units, f'{place}: "{end}"') for end in "xy")
     if parent == dependent:

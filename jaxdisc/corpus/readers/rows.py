@@ -3,38 +3,57 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
-from functools import lru_cache, partial
-from operator import attrgetter
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, compress, count, groupby, repeat
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from jaxdisc.corpus import limits
-from jaxdisc.corpus.options import InputFormat
-from jaxdisc.corpus.origin import Origin
+from jaxdisc.corpus.options import FIELDS, InputFormat
+from jaxdisc.corpus.origin import Origin, Place, worded
+from jaxdisc.corpus.readers.json_paths import is_prose
 from jaxdisc.corpus.readers.json_values import confidence_of
-from jaxdisc.corpus.readers.time_cells import check_column, number_or_text, of_date_and_clock, of_milliseconds
+from jaxdisc.corpus.readers.time_cells import DAY_NUMBERS, check_column, number_or_text, times_of
 from jaxdisc.corpus.times import own_at
-from jaxdisc.corpus.turns import GUESSED_START, UNKNOWN, Reply, Stream, Turn, mark_starts, stated_replies
+from jaxdisc.corpus.turns import (
+    GUESSED_START,
+    UNKNOWN,
+    People,
+    Reply,
+    Stream,
+    Turn,
+    mark_starts,
+    stated_replies,
+    words_joined,
+)
 from jaxdisc.wording import some
 from jaxdisc_storage import InputError
 from jaxdisc_storage.dialogue import FILE, LABEL
 
 # Usual names, the surest first, without case, spaces or punctuation.
 _NAMES = {
-    "speaker": "speaker speakername author authorname username sender sendername from user name nick nickname "
-    "participant character person who role speakerid authorid userid senderid sprecher locuteur hablante "
-    "speakerlabel speakertag",
+    "speaker": "speaker speakername author authorname username sender sendername senderdisplayname senderfullname from "
+    "user name nick nickname participant character person who role displayname commenter senderusername speakerid "
+    "authorid userid senderid sprecher locuteur hablante speakerlabel speakertag",
+    "person": "authorid userid senderid fromid",
     "text": "text utterance message content body messagetext utterancetext msg comment transcript transcription "
     "sentence tweet speech line value texte texto nachricht mensaje",
     "dialogue": "dialogueid dialogid conversationid convid dialogue dialog conversation chatid chat sessionid session "
     "meetingid meeting channelname channel channelid threadid thread",
-    "id": "messageid msgid utteranceid uttid commentid postid tweetid turnid unitid id unit turn index no",
+    "id": "messageid msgid utteranceid uttid commentid postid tweetid turnid unitid id localid unit turn index no",
     "reply_to": "replyto replytoid replytomessageid inreplyto inreplytoid inresponseto inresponsetotweetid repliesto "
     "parent parentid parentmessageid reply",
     "type": "relation relationtype linktype",
-    "time": "time timestamp datetime createdat created createdutc sentat starttime start ts "
-    "startms starttimems startmillis startmilliseconds timems timestampms offsetms beginms",
+    "time": "time timestamp datetime createdat created createdutc createtime createat createddatetime sentat sendtime "
+    "publishedat starttime startoffset start ts startms starttimems startmillis startmilliseconds timems timestampms "
+    "offsetms beginms",
     "date": "date",
     "split": "split",
+    "bot": "bot isbot",
+    "word": "punctuatedword word",
+    "answer": "response answer completion botresponse",  # a second text in a row, which is not read
 }
 _OURS = {"dialogue", "unit", "sourceid", "speaker", "text", "parent"}
 _OUR_FIELDS = {
@@ -45,7 +64,13 @@ _OUR_FIELDS = {
 _NO_REPLY = ("none", "null", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "false", "undefined", "-", "-1", "0")
 _STARTS = ("root", "start")
 _MILLISECONDS = re.compile(r"(?:begin|start|offset|time).*(?:ms|msecs?|millis|milliseconds)")
-Row = tuple[str, dict[str, str], int]  # its place, its cells by field, and its block. A plain tuple, for speed
+BATCH = 512  # rows
+
+
+class Rows(NamedTuple):
+    places: Sequence[Place]
+    cells: dict[str, Sequence[str]]  # a column for each field
+    block: int = 0
 
 
 @lru_cache(maxsize=1_024)
@@ -77,6 +102,10 @@ def find_columns(header: Sequence[str], options: InputFormat) -> dict[str, int]:
         offsets = [at for at, name in enumerate(names) if _MILLISECONDS.fullmatch(name) and at not in taken]
         found |= {"time": offsets[0]} if offsets else {}
     has_text = "text" in found or "text" in options.columns
+    if has_text or "speaker" not in found:
+        found.pop("word", None)
+    if "person" in found and (found["person"] == found.get("speaker") or "role" in names):
+        del found["person"]
     if not has_text and "dialogue" in found and names[found["dialogue"]] in ("dialogue", "dialog"):
         found["text"] = found.pop("dialogue")  # as in a screenplay
     if set(names) >= _OURS:  # what `parse` and `convert` write
@@ -98,7 +127,7 @@ def column_number(wanted: str | int) -> int | None:
 
 
 def has_turns(columns: Container[str]) -> bool:
-    return "speaker" in columns and "text" in columns
+    return "speaker" in columns and ("text" in columns or "word" in columns)
 
 
 def checked_columns(origin: Origin, header: Sequence[str]) -> dict[str, int]:
@@ -128,6 +157,7 @@ def checked_columns(origin: Origin, header: Sequence[str]) -> dict[str, int]:
         if name != field and (rivals := [at for at in rivals if not plain_name(header[at]).endswith("id")]):
             choice = f"took {header[guessed[field]]!r} for the {field}, not {header[rivals[0]]!r}"
             origin.say(f"{choice}. --column {field}=NAME settles it.", warning=True)
+    guessed = {field: at for field, at in guessed.items() if field in FIELDS}
     renamed = [f"{field}={header[at]}" for field, at in guessed.items() if plain_name(header[at]) != plain_name(field)]
     if renamed and "source_id" not in columns:
         cure = "" if options.columns else " --column FIELD=NAME chooses others."
@@ -135,74 +165,109 @@ def checked_columns(origin: Origin, header: Sequence[str]) -> dict[str, int]:
     return with_time_units(columns, header)
 
 
-def streams_of(origin: Origin, rows: Iterable[Row], id: str, split: str | None = None) -> Iterator[Stream]:
+def streams_of(
+    origin: Origin,
+    batches: Iterable[Rows],
+    id: str,
+    split: str | None = None,
+    arrange: Callable[[list[Turn]], None] | None = None,
+) -> Iterator[Stream]:
     """A stream for each dialogue that the rows name, or the one called `id`. Rows without an id count from 1."""
     groups: dict[tuple[str | None, str], list[Turn]] = defaultdict(list)
     key = (split, id)
-    cells: dict[str, str] = {}
-    above = None
-    for number, (place, cells, block) in enumerate(rows, 1):
-        if (named := (cells.get("dialogue", id), cells.get("split", ""))) != above:
-            if name := _id(named[0]) if "dialogue" in cells else id:
-                key = (named[1].strip() or split, name)
-                above = named
-            else:
-                origin.count("put {row} without a dialogue into the one above", place)
-            turns = groups[key]
-        turn = _turn(origin, place, cells, block, number)
-        if turns and turn.replies and (turns[-1].id, turns[-1].text) == (turn.id, turn.text):  # a further parent
-            turns[-1].replies = (*(turns[-1].replies or ()), *turn.replies)
-            if len(turns[-1].replies) > limits.MAX_UNITS:
-                raise InputError(f"{origin.name}, {place}: one message has thousands of rows. Remove the repeats.")
-        else:
-            turns.append(turn)
-            if len(turns) == limits.MAX_UNITS + 1:
-                origin.check_turns(len(turns), key[1])
+    cells: dict[str, Sequence[str]] = {}
+    number = 1
+    labelled = False
+    for rows in batches:
+        cells = rows.cells
+        made = _turns(origin, rows, number)
+        number += len(made)
+        # A platform records only replies. Starts of threads and relations' names come from whoever labelled the table.
+        starts = {to for to in filter(None, cells.get("reply_to", ())) if to.strip().casefold() in _STARTS}
+        labelled = labelled or bool(starts.difference(cells.get("id", ()))) or any(cells.get("type", ()))
+        start = 0
+        names = cells.get("dialogue") or [id] * len(made)
+        for named, run in groupby(zip(names, cells["split"], strict=True) if "split" in cells else names):
+            own = made[start : (start := start + len(list(run)))]
+            name, own_split = named if isinstance(named, tuple) else (named, "")
+            if name := _id(name) if "dialogue" in cells else id:
+                key = (own_split.strip() or split, name)
+            for turn in () if name else own:
+                origin.count("put {row} without a dialogue into the one above", turn.place)
+            (turns := groups[key]).extend(own)
+            if len(turns) > limits.MAX_UNITS and "word" not in cells and not any(turn.replies for turn in own):
+                origin.check_turns(limits.MAX_UNITS + 1, key[1])
     ours = "source_id" in cells
-    for turns in groups.values():
-        _resolve(origin, turns)
-        if "time" in cells and "date" not in cells and not ours:  # no name explains these times
-            check_column(origin, turns)
     if ours and "origin" not in cells:
+        for turns in groups.values():
+            _join_repeats(origin, turns)
         mark_starts(list(groups.values()))
-    # A platform records only replies. Starts of threads and relations' names come from whoever labelled the table.
-    stated = (turn.replies for turns in groups.values() for turn in turns if turn.replies is not None)
-    source = LABEL if ours or any(not replies or replies[0].type for replies in stated) else FILE
-    stream = partial(Stream, verbatim=ours, unordered=not ours, origin=source, explicit="origin" in cells)
-    return (stream(name, groups.pop((split, name)), split) for split, name in list(groups))
+    for split, name in list(groups):
+        turns = groups.pop((split, name))
+        turns = words_joined(turns) if "word" in cells else turns
+        if "person" in cells:
+            _tell_apart(turns)
+        if arrange:
+            arrange(turns)
+        _resolve(origin, turns)
+        if "time" in cells and "date" not in cells:  # no name explains these times
+            check_column(origin, turns)
+        yield Stream(name, turns, split, ours, None, not ours, LABEL if ours or labelled else FILE, "origin" in cells)
 
 
-def _turn(origin: Origin, place: str, cells: dict[str, str], block: int, number: int) -> Turn:
-    speaker = cells.get("speaker", "")
-    text = cells.get("text", "")
-    id = _id(cells["id"]) if "id" in cells else ""
-    if (source_id := cells.get("source_id")) is None:  # not our own CSV, which is taken as it is
-        source_id = id if "id" in cells else str(number)
-        text = text.strip()
-        if not (speaker := speaker.strip()) and text:
+def _turns(origin: Origin, rows: Rows, first: int) -> list[Turn]:
+    """A column at a time, which is several times as fast as a row at a time."""
+    places, cells, block = rows
+    empty = [""] * len(places)
+    speakers, texts = cells.get("speaker", empty), cells.get("text") or cells.get("word", empty)
+    if "word" in cells:  # a space or a full stop may have no speaker
+        speakers = list(accumulate(speakers, lambda above, own: own or above, initial=""))[1:]
+    ids = _ids(cells["id"]) if "id" in cells else empty
+    source_ids: Iterable[str] | None = cells.get("source_id")
+    if source_ids is None:  # not our own CSV, which is taken as it is
+        source_ids = ids if "id" in cells else map(str, count(first))
+        texts = texts if "word" in cells else list(map(str.strip, texts))
+        if not all(speakers := list(map(str.strip, speakers))):
             cure = "" if "speaker" in cells else ". --column speaker=NAME names its field"
-            origin.count(f"found no speaker for {{message}}, and wrote {UNKNOWN!r}{cure}", place)
-        speaker = speaker or UNKNOWN
+            for place in (p for p, name, text in zip(places, speakers, texts, strict=True) if text and not name):
+                origin.count(f"found no speaker for {{message}}, and wrote {UNKNOWN!r}{cure}", place)
+            speakers = [name or UNKNOWN for name in speakers]
+    times = times_of(cells) or repeat(None)
+    turns = list(
+        map(Turn, map(sys.intern, speakers), texts, times, ids, places, repeat(None), repeat(block), source_ids)
+    )
 
-    time: str | float | None
-    if "milliseconds" in cells:
-        time = of_milliseconds(cells["milliseconds"].strip())
-    elif "date" in cells:
-        time = of_date_and_clock(cells["date"].strip(), cells.get("time", "").strip())
-    elif ":" not in (time := cells.get("time", "").strip()):
-        time = number_or_text(time)
+    for at, parent in _filled(cells, "reply_to"):
+        if parent := _id(parent):
+            given = cells.get("confidence", empty)[at].strip()
+            confidence = confidence_of(given, f"{origin.name}, {worded(places[at])}") if given else None
+            turns[at].replies = (Reply(parent, cells.get("type", empty)[at].strip() or None, confidence),)
+    for at, stated in _filled(cells, "origin"):
+        if stated := stated.strip().lower():
+            turns[at].replies = stated_replies(turns[at].replies or (), stated, f"{origin.name}, {worded(places[at])}")
+    for at, written in _filled(cells, "at"):
+        time = turns[at].time
+        read = own_at(time if written == time else number_or_text(written.strip()), time)
+        turns[at].at = (
+            None if isinstance(read, int | float) and int(read) in DAY_NUMBERS else read
+        )  # as it was saved again
+    for at, bot in _filled(cells, "bot"):
+        turns[at].bot = bot.strip().lower() in ("true", "1", "1.0", "yes")
+    for at, person in _filled(cells, "person"):
+        turns[at].person = person
+    for at, answer in _filled(cells, "answer"):
+        if is_prose(answer):
+            origin.count_unread(f"{answer[:30]!r} in {worded(places[at])}")
+    return turns
 
-    replies: tuple[Reply, ...] | None = None
-    if "reply_to" in cells and cells["reply_to"] and (parent := _id(cells["reply_to"])):
-        given = cells.get("confidence", "").strip()
-        confidence = confidence_of(given, f"{origin.name}, {place}") if given else None
-        replies = (Reply(parent, cells.get("type", "").strip() or None, confidence),)
-    if "origin" in cells and (stated := cells["origin"].strip().lower()):
-        replies = stated_replies(replies or (), stated, f"{origin.name}, {place}")
-    at = None
-    if "at" in cells and (written := cells["at"]):
-        at = own_at(time if written == time else number_or_text(written.strip()), time)
-    return Turn(sys.intern(speaker), text, time, id, place, replies, block, source_id, at)
+
+def _filled(cells: dict[str, Sequence[str]], field: str) -> Iterator[tuple[int, str]]:
+    column = cells.get(field, ())
+    return zip(compress(count(), column), filter(None, column), strict=True)
+
+
+def _ids(cells: Sequence[str]) -> list[str]:
+    return list(map(_id if "." in "".join(cells) else str.strip, cells))
 
 
 def _id(cell: str) -> str:
@@ -214,22 +279,48 @@ def _id(cell: str) -> str:
 def _resolve(origin: Origin, turns: list[Turn]) -> None:
     """Only the ids can tell whether a reply-to names one message, several or none."""
     ids = {turn.id for turn in turns}
-    seen = set()
-    for turn in turns if len(ids) < len(turns) and any(ids) else ():
-        if turn.id and turn.id in seen:
-            origin.count("found {repeated id}. If that column names dialogues, give --column dialogue=NAME", turn.place)
-        seen.add(turn.id)
-    for turn in filter(attrgetter("replies"), turns):
+    if len(ids) < len(turns):
+        _join_repeats(origin, turns)
+    for turn in [turn for turn in turns if turn.replies]:
         given = turn.replies or ()
         if given is GUESSED_START or (len(given) == 1 and given[0].to in ids):
             continue
         if len(given) == 1 and given[0].to.casefold() in _STARTS:
             turn.replies = ()
             continue
+        if len(given) == 1 and (to := given[0].to)[:3] in ("t1_", "t3_"):  # Reddit's comments, and its posts
+            turn.replies = () if to[1] == "3" and to[3:] not in ids else (replace(given[0], to=to[3:]),)
+            continue
         replies = [
-            reply._replace(to=id)
+            replace(reply, to=id)
             for reply in given
             for id in ([reply.to] if reply.to in ids else re.findall(r"[^\s,;|]+", reply.to))
             if id in ids or id.casefold() not in _NO_REPLY
         ]
         turn.replies = tuple(replies) or None
+
+
+def _tell_apart(turns: list[Turn]) -> None:
+    """Unless an id has several names, as where it is that of the whole conversation's customer."""
+    if len({(turn.person, turn.speaker) for turn in turns if turn.person}) == len({t.person for t in turns} - {""}):
+        people = People()
+        for turn in turns:
+            turn.speaker = people.name(turn.person, turn.speaker)
+
+
+def _join_repeats(origin: Origin, turns: list[Turn]) -> None:
+    """A row that repeats the one above gives its message a further parent."""
+    kept: list[Turn] = []
+    seen = set()
+    for turn in turns:
+        if kept and turn.replies and (kept[-1].id, kept[-1].text) == (turn.id, turn.text):
+            kept[-1].replies = (*(kept[-1].replies or ()), *turn.replies)
+            if len(kept[-1].replies) > limits.MAX_UNITS:
+                place = f"{origin.name}, {worded(turn.place)}"
+                raise InputError(f"{place}: one message has thousands of rows. Remove the repeats.")
+            continue
+        if turn.id and turn.id in seen:
+            origin.count("found {repeated id}. If that column names dialogues, give --column dialogue=NAME", turn.place)
+        seen.add(turn.id)
+        kept.append(turn)
+    turns[:] = kept

@@ -3,15 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxdisc.corpus.io.files import File, Line
-from jaxdisc.corpus.readers.text_layouts import LAYOUTS, WHATSAPP, TextLayout
-from jaxdisc.corpus.readers.transcripts import LOG_LEVEL, loose_stream, loose_weight, misfit
-from jaxdisc.corpus.turns import Reply, Stream, Turn
+from jaxdisc.corpus.readers.text_layouts import LAYOUTS, SIGNAL, WHATSAPP, TextLayout
+from jaxdisc.corpus.readers.transcripts import LOG_LEVEL, check_line, loose_stream, loose_weight, misfit
+from jaxdisc.corpus.turns import People, Reply, Stream, Turn
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # marks that no one typed
 _ODD_SPACE = re.compile(r"[^\S \t\n]")
@@ -28,7 +27,7 @@ class _Entry(NamedTuple):
 
 def is_whatsapp(file: File) -> bool:
     stamped = [bool(_compiled(WHATSAPP.notice + "$").match(_plain(_cleaned(line)))) for line in file.head[:5]]
-    return (any(stamped[:1]) or sum(stamped) > 1) and _fit(file, WHATSAPP, ())[0] > 0
+    return (any(stamped[:1]) or sum(stamped) > 1) and not _is_signed(file, SIGNAL) and _fit(file, WHATSAPP, ())[0] > 0
 
 
 def read_whatsapp(file: File) -> Iterator[Stream]:
@@ -49,9 +48,15 @@ def read_transcript(file: File) -> Iterator[Stream]:
 
 def _best_layout(file: File) -> TextLayout | None:
     """None where plain `Name: text` explains as much of the file."""
-    fits = ((*_fit(file, layout, file.options.speakers), layout) for layout in LAYOUTS.values())
+    fits = (
+        (*_fit(file, layout, file.options.speakers), layout) for layout in LAYOUTS.values() if _is_signed(file, layout)
+    )
     weight, _, rest, best = max(fits, key=lambda fit: fit[:2])
     return best if weight and weight > loose_weight(rest) else None
+
+
+def _is_signed(file: File, layout: TextLayout) -> bool:
+    return bool(_compiled(layout.sign).search(_plain("\n".join([line.text for line in file.opening]))))
 
 
 def _fit(file: File, layout: TextLayout, speakers: Collection[str]) -> tuple[int, int, list[str]]:
@@ -67,7 +72,9 @@ def _fit(file: File, layout: TextLayout, speakers: Collection[str]) -> tuple[int
 
 
 def _entries(lines: Iterable[Line], layout: TextLayout, speakers: Collection[str]) -> Iterator[_Entry]:
-    patterns = {kind: _compiled(f"(?:{p})$") for kind in ("start", "day", "notice") if (p := getattr(layout, kind))}
+    patterns = {
+        kind: _compiled(f"(?:{p})$") for kind in ("start", "further", "day", "notice") if (p := getattr(layout, kind))
+    }
     allowed = {name.casefold() for name in speakers}
     entry = _Entry("title", {}, [], [])
     unread = iter(lines)
@@ -77,7 +84,12 @@ def _entries(lines: Iterable[Line], layout: TextLayout, speakers: Collection[str
         plain = _plain(text)
         kind, found = next(((kind, m) for kind, pattern in patterns.items() if (m := pattern.match(plain))), ("", None))
         groups = {name: text[slice(*found.span(name))].strip() for name in found.re.groupindex} if found else {}
-        if not found or (kind == "start" and allowed and groups["name"].casefold() not in allowed):
+        if kind == "start" and layout.further and _half(entry.groups) and not _half(groups):
+            found = None  # a text's last line, above a further message's clock
+        if kind == "further" and entry.kind == "start":  # whose clock does not repeat AM or PM
+            groups["time"] += "" if _half(groups) else _half(entry.groups)
+            kind, groups = "start", entry.groups | groups
+        if not found or kind == "further" or (kind == "start" and allowed and groups["name"].casefold() not in allowed):
             entry.body.append(window.pop(0))
             continue
         yield entry
@@ -87,11 +99,20 @@ def _entries(lines: Iterable[Line], layout: TextLayout, speakers: Collection[str
     yield entry
 
 
+def _half(groups: dict[str, str]) -> str:
+    return re.sub(r".*\d", "", groups.get("time", ""))
+
+
 def _turns(file: File, layout: TextLayout, speakers: Collection[str]) -> Iterator[Turn]:
     day = ""
     names = {entry.groups.get("name") for entry in _entries(file.opening, layout, speakers)}
     by_opening: dict[str, list[Turn]] = defaultdict(list)
+    people = People()
+    above = ""  # the last turn's id
+    parents: dict[tuple[Any, str], Turn] = {}  # of replies that are yet to come, by their time and writer
     for entry in _entries(file.lines(), layout, speakers):
+        for line in entry.body:
+            check_line(file, line.text, line.number)
         opening = "\n".join([line.text for line in entry.head + entry.body[:1]])
         if entry.kind in ("title", "day"):
             day = entry.groups.get("day", "")
@@ -101,13 +122,21 @@ def _turns(file: File, layout: TextLayout, speakers: Collection[str]) -> Iterato
             file.count("skipped {notice} of the program's own", f"line {entry.head[0].number}")
         else:
             turn = _turn(file, layout, entry, day)
+            turn.speaker = people.name(entry.groups.get("person", ""), turn.speaker) or entry.groups.get("person", "")
+            if layout.nested and entry.head[0].text.startswith("    "):
+                turn.replies = (Reply(above),)
+                parents[turn.time, turn.speaker] = turn
+                continue
+            above = turn.id
+            turn.replies = parents.pop((turn.time, turn.speaker), turn).replies
             name, colon, word = turn.speaker.partition(":")
             if colon and name in names:  # as in `Ann:Plan: lunch`
-                turn = replace(turn, speaker=name, text=f"{word}: {turn.text}")
+                turn.speaker, turn.text = name, f"{word}: {turn.text}"
             if layout.quote:
                 _follow_quote(turn, layout.quote, by_opening)
             turn.text = turn.text.replace("\n", layout.line_break)
             yield turn
+    yield from parents.values()
 
 
 def _turn(file: File, layout: TextLayout, entry: _Entry, day: str) -> Turn:
@@ -126,7 +155,7 @@ def _follow_quote(turn: Turn, pattern: str, by_opening: dict[str, list[Turn]]) -
     """A reply loses its quote, and hangs from the latest message that starts with those words."""
     if found := _compiled(pattern).match(_plain(turn.text)):
         turn.text = turn.text[found.end() :].strip()
-        words = " ".join(found["quote"].split())
+        words = " ".join(re.sub("(?m)^>", "", found["quote"]).split())
         opening = words.removesuffix("...").removesuffix("…").rstrip()
         recent = reversed(by_opening[words[:_QUOTED]][-100:])
         parents = (other.id for other in recent if " ".join(_plain(other.text).split()).startswith(opening))

@@ -9,14 +9,17 @@ from jaxdisc.corpus.stamps import DATE
 
 
 class TextLayout(NamedTuple):
-    start: str  # the lines that start a message, with the groups `name`, and perhaps `time` and `text`
+    start: str  # the lines that start a message, with the groups `name`, and perhaps `time`, `text` and `person`
     notice: str = ""  # a line of the program's own, with all below it up to the next message
+    further: str = ""  # the lines that start another message by the writer above
+    sign: str = ""  # found near the file's start, where another program's layout is much the same
     day: str = ""  # a line whose group `day` dates the messages below it
     unspoken: str = ""  # found in a message that is a notice all the same
     quote: str = ""  # opens a reply's text, with its parent's first words as the group `quote`
     markup: str = ""  # no part of a text, but for its group `kept`
     height: int = 1  # the most lines of `start`
     line_break: str = " "
+    nested: bool = False  # a reply is shown twice, first indented below its parent
     vague: bool = False  # an agenda or a server's log may look the same, so names must recur
     time_order: str | None = "hour-minute"  # None where its clocks may count from the start of a recording
 
@@ -38,13 +41,31 @@ _TO_ALL_OR_ONE = r"\s++(?:Everyone|All |Hosts? |[^:(]{1,80}\((?i:direct|private)
 _ABOUT_A_USER = r"[^:]{0,100}@[\w.=-]++:[\w-]++\.[\w.-]++\)?+(?!:)"  # Element's notice, in "Ann invited @bo:a.org"
 _ENDS_A_NAME = r"(?!//|(?<=\d:)\d|(?<= :)\S|[\w.-]{1,40}\)?: )"  # a colon of no address, time or smiley
 
-_TIME_WORDS = r"[^\d\[\]:-]{0,12}?"  # such as "à", "klo" and "p. m."
+_TIME_WORDS = r"[^\d\[\]:-]{0,24}?"  # such as "à", "klo" and "p. m."
 _WHATSAPP_CLOCK = rf"{_TIME_WORDS}\d\d?(?:[:.]| h )\d\d(?:[:.]\d\d)?{_TIME_WORDS}"
 _WHATSAPP_TIME = rf"(\[)?(?P<time>{DATE}{_WHATSAPP_CLOCK})(?(1)\] ?+(?:- )?+| -(?: |$))"
 _COPIED_TIME = rf"{_WHATSAPP_CLOCK}{DATE}\.?|\d\d?/\d\d?,? {_CLOCK}"  # in a browser, and on a phone
 # A quote that is still open at the colon marks a notice: Ann changed the subject to "a: b"
 _WHATSAPP_MESSAGE = rf'(?:~ )?(?P<name>(?:[^"“”„]|["“”„][^"“”„:]{{0,50}}["“”„]){{1,100}}?):{_ENDS_A_NAME}{_TEXT}'
 
+_EMOJI = r"(?::[\w+:-]+:|[^\w\s\x00-\x7f]{1,8})"
+_SLACK_TIME = rf"(?:{_EMOJI} *)?(?:APP +)?\[?(?:(?:\w+|\w+ \d\d?\w*) at )?(?P<time>{_STAMP}|{_CLOCK})"
+_SLACK = TextLayout(
+    rf"(?!{_ROLE})(?=.*[^\W\d]){_NAME}(?<![?!,])(?:\n(?P=name))?\n{_SLACK_TIME}\n{_TEXT}",
+    further=rf"\[?(?P<time>\d\d?:\d\d(?: [AP]M(?=\]))?)\]?\n{_TEXT}",
+    markup=rf"\n(?:(?:{_EMOJI}\s?\d+ ?)+|\d+ repl(?:y|ies)\b.{{0,50}}|.{{0,50}}View thread|New|Today|Yesterday"
+    r"|\w+day, \w+ \d\d?\w\w)$| ?\(edited\)$",
+    height=4,
+    vague=True,
+    time_order=None,
+)
+SIGNAL = TextLayout(
+    rf"\[(?P<time>{_STAMP})\] {_NAME}:{_TEXT}",
+    sign=r"^\[\d{4}-\d\d-\d\d,? [\d:]+\] .*(?:  |: *\n> .*)$|^\(- .+: .+ -\) *$",
+    quote=r"(?P<quote>(?:>.*(?:\n|\Z))+)",
+    markup=r"\n\(- .+ -\)$|!?\[[^\[\]]*\]\(\./media/.*?\)",
+    line_break="\n",
+)
 WHATSAPP = TextLayout(
     start=_WHATSAPP_TIME + _WHATSAPP_MESSAGE,
     notice=rf"{_WHATSAPP_TIME}.*",
@@ -53,6 +74,22 @@ WHATSAPP = TextLayout(
     line_break="\n",
 )
 LAYOUTS = {
+    "signal-export": SIGNAL,
+    "imessage-exporter": TextLayout(
+        start=rf"(?P<time>[A-Z]\w\w \d\d?, \d{{4}} +{_CLOCK})(?: \(.*\))?\n{_NAME}",
+        notice=rf"[A-Z]\w\w \d\d?, \d{{4}} +{_CLOCK} [^(:]*",
+        markup=r"\n(?:Reactions|Tapbacks):\n(?s:.*)|\nThis message responded to an earlier message\.$",
+        height=2,
+        line_break="\n",
+        nested=True,
+    ),
+    "QQ": TextLayout(
+        start=rf"(?P<time>{_STAMP}) (?!系统消息)(?:【.{{1,12}}】)?(?P<name>.{{0,80}}?)"
+        r"(?P<person>\(\d{5,}\)|<\S+@\S+>)?",
+        notice=rf"={{60,}}|{_STAMP} .*",
+        sign=r"^消息(?:记录|对象)|:\d\d .*\(\d{5,}\)$",
+        line_break="\n",
+    ),
     "WhatsApp, copied": TextLayout(rf"\[(?P<time>{_COPIED_TIME})\] {_WHATSAPP_MESSAGE}", line_break="\n"),
     "Element, older WhatsApp, WhatsApp Viewer, Save Telegram Chat History, KakaoTalk on a phone": TextLayout(
         start=rf"(?P<time>{_STAMP})(?: -|[:;]|,(?!\d))(?! ?[*\[]|{_ABOUT_A_USER}) ?{_WHATSAPP_MESSAGE}",
@@ -67,8 +104,9 @@ LAYOUTS = {
         markup=r"\n[^:\n]{1,200}:[^\w\x00-\x7f]++$",  # who reacted, and how
         time_order=None,
     ),
-    "DiscordChatExporter": TextLayout(
-        start=rf"\[(?P<time>{_STAMP})\] {_NAME}(?: \(pinned\))?",
+    "DiscordChatExporter, Teams' chat": TextLayout(
+        start=rf"\[(?:\w+day )?(?P<time>{_STAMP}|(?:\d\d?/\d\d? )?{_CLOCK})\] {_NAME}(?: \(pinned\))?",
+        markup=r"\n(?:(?:(?:like|heart|laugh|surprised|sad|angry) \d+ ?)+|Edited)$",
         notice=r"={60,}|\{(?:Attachments|Embed|Reactions|Stickers)\}",
         line_break="\n",
         vague=True,
@@ -122,7 +160,10 @@ LAYOUTS = {
         height=7,
         vague=True,
     ),
-    "Slack, Meet": TextLayout(
-        rf"(?!{_ROLE}){_NAME}\n(?P<time>{_STAMP}|{_CLOCK})\n{_TEXT}", height=3, vague=True, time_order=None
+    "Slack": _SLACK._replace(  # with AM and PM, or with something else that a transcript lacks
+        start=rf"(?=.*[^\W\d]){_NAME}(?:(?:\n(?P=name))?\n|  +| ?(?=:|\[|APP ))"
+        rf"{_SLACK_TIME}(?:(?<=M)|(?<=  ..:..))\]?\n{_TEXT}",
+        sign=r"\d [AP]M\]?$|View thread|^:\w+:$|\(edited\)",
     ),
+    "Slack, Meet": _SLACK,
 }

@@ -54,7 +54,20 @@ _KEY = re.compile(
 )
 _OTHER_LOG = re.compile(rf"(?![\[(]{_TIME}[\])]).{{0,14}}?{_CLOCK}")  # how its messages start
 _VALUE = re.compile(r"[\d\"'\[{/.#$*&|>-]\S*|\S+[_/@=]\S+|true|false|null|.*[;{]")
-_MANY = 10  # speakers, of whom none speaks twice
+_MANY = range(10, 100)  # speakers, of whom none speaks twice, as in a glossary
+_PERSON = re.compile(
+    r"(?i:speaker|person|user|participant|student|guest)[ _]?\d+|[A-ZÀ-Þ][^\W\d]*(?:[ .'-]+[A-ZÀ-Þ][^\W\d]*)+"
+)
+# In any layout: a time and a name before a colon, or a time set apart at the end of a few words
+_STARTS_A_MESSAGE = re.compile(
+    rf"{_STAMP}\W{{1,3}}[^\W\d][^:]{{0,40}}: |[^.?!]{{1,50}}(?:\s\s|\t|\s(?=[\[(])|\s[|\u2014]\s){_STAMP}:?$"
+)
+
+
+def check_line(file: File, line: str, number: int) -> None:
+    """Of a line that is taken for more of the text above it."""
+    if ":" in line and not file.options.speakers and _STARTS_A_MESSAGE.match(line.strip()):
+        file.count_unread(number)
 
 
 def real_speakers(origin: Origin, names: Sequence[tuple[str, bool]]) -> set[str]:
@@ -125,7 +138,8 @@ def misfit(file: File) -> Line | None:
 
     # Nobody speaks twice, so the turns must be most of the file.
     is_prose = bool(title) and (len(wrapped) > len(turns) or len("".join(title)) > (80 if wrapped else 250))
-    return (others or lines)[0] if is_prose or len(turns) >= _MANY or len(turns) == 1 < len(title) else None
+    is_list = len(turns) in _MANY and 2 * sum(map(bool, map(_PERSON.fullmatch, speakers))) < len(speakers)
+    return (others or lines)[0] if is_prose or is_list or len(turns) == 1 < len(title) else None
 
 
 def _is_key(start: _Start, is_nested: bool, opens_another: bool) -> bool:
@@ -224,6 +238,7 @@ def loose_stream(file: File) -> Stream:
         else:
             if turns[-1][1][-1]:
                 file.count("joined {line} without a name to the turn above", place, warning=False)
+            check_line(file, text, number)
             turns[-1][1].append(text)
     for turn, texts in turns:
         turn.text = " ".join(texts).strip()
