@@ -22,7 +22,7 @@ def likeliest(links):
 
 
 def on_the_page(record):
-    labels = {int(unit): links for unit, links in record.get("given", {}).items()}
+    labels = {label["unit"]: label["links"] for label in record.get("history", ())}
     guesses = [link for link in record["parsed"] if link["y"] not in labels]
     return likeliest(guesses + [link for links in labels.values() for link in links])
 

@@ -1,11 +1,12 @@
-"""How soon the page draws a key press, a label and a letter of the search, in a log of 5,000 messages.
+"""How soon the page draws a key press, a label and a letter of the search, in a log of 5,000 messages; and how soon a
+page of 50,000 opens.
 
     python -m experiments.benchmarks.page DATA
 
 The log is the start of Ubuntu IRC's dev and test, with made-up attention, and the browser remembers 1,000 edits of it.
 `clock` runs from a key's event to the end of the next frame. `cpu` is what the page's main thread spends meanwhile on
 scripts, layout and paint, as Linux counts it, and on being driven. Each key of a sequence keeps its least time over
-the rounds, since other jobs only ever add to it.
+the rounds, since other jobs only ever add to it. Opening lasts until the first frame with messages.
 """
 
 import os
@@ -14,6 +15,7 @@ import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -28,6 +30,7 @@ from experiments.measuring import command_line, rounded, save
 from jaxdisc_storage import Identity, Matrices, StoreWriter
 
 MESSAGES = 5_000
+MESSAGES_TO_OPEN = 50_000
 BAND = 32
 ROUNDS = 5
 
@@ -62,15 +65,23 @@ _CLOCK = """() => {
 _REPEAT_THE_EDIT = """() => {
   const [[key, text]] = Object.entries(localStorage);
   for (let unit = 1; unit < 1000; unit++) {
-    const changes = [{ unit, from: null, to: [{ x: unit - 1, y: unit }] }];
-    localStorage.setItem(`${key}${unit}`, JSON.stringify({ ...JSON.parse(text), changes }));
+    const labels = [{ ...JSON.parse(text).labels[0], unit, links: [{ x: unit - 1, y: unit }] }];
+    localStorage.setItem(`${key}${unit}`, JSON.stringify({ labels, before: { [unit]: [] } }));
   }
 }"""
 
 
-def write_page(data: Path, folder: Path) -> Path:
+_NEXT_FRAME = "() => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+
+
+def irc_log(data: Path, messages: int) -> jaxdisc.Dialogue:
+    """Repeated where it is too short."""
     logs = jaxdisc.read_corpus([data / "irc_ubuntu" / name for name in ("dev.jsonl", "test.jsonl")])
-    log = jaxdisc.Dialogue("log", "chat", tuple(unit for item in logs for unit in item.units)[:MESSAGES])
+    return jaxdisc.Dialogue("log", "chat", tuple(islice(cycle(unit for item in logs for unit in item.units), messages)))
+
+
+def write_page(data: Path, folder: Path) -> Path:
+    log = irc_log(data, MESSAGES)
     units = np.arange(MESSAGES)
     first = np.maximum(units - BAND, 0)
     count = np.minimum(units + BAND + 1, MESSAGES) - first
@@ -130,7 +141,19 @@ def milliseconds(page: Page, view: str, focus: str, keys: list[str]) -> list[tup
     return times
 
 
-def measure(name: str, path: Path) -> dict[str, Any]:
+def opening(page: Page, path: Path) -> tuple[float, float]:
+    """By the clock, and of the processor in the main threads of all the browser's processes."""
+    page.goto("about:blank")
+    processes = psutil.Process().children(recursive=True)
+    before = cpu_milliseconds(processes)
+    page.goto(path.as_uri())
+    clock = page.evaluate(_NEXT_FRAME)
+    assert page.locator("#units li").count()
+    new = [process for process in psutil.Process().children(recursive=True) if process not in processes]
+    return clock, np.maximum(cpu_milliseconds(processes) - before, 0).sum() + cpu_milliseconds(new).sum()
+
+
+def measure(name: str, path: Path, long_path: Path) -> dict[str, Any]:
     with opened(name) as page:
         page.goto(f"{path.as_uri()}#view=label")
         page.keyboard.press("k")
@@ -139,7 +162,8 @@ def measure(name: str, path: Path) -> dict[str, Any]:
         assert page.inner_text("#progress") == "You labelled 1,000 messages"
         page.evaluate(_CLOCK)
         rounds = [{action: milliseconds(page, *how) for action, how in ACTIONS.items()} for _ in range(ROUNDS)]
-    figures = {}
+        clock, cpu = np.min([opening(page, long_path) for _ in range(ROUNDS)], axis=0).tolist()
+    figures = {"opening": rounded({"cpu": cpu, "clock": clock})}
     for action in ACTIONS:
         clock, cpu = np.min([times[action] for times in rounds], axis=0).T.tolist()
         figures[action] = rounded(
@@ -158,7 +182,8 @@ def main() -> None:
     warnings.simplefilter("ignore", jaxdisc.InputWarning)
     with TemporaryDirectory() as folder:
         path = write_page(data, Path(folder))
-        figures = {name: measure(name, path) for name in ("chromium", "firefox")}
+        long_path = jaxdisc.report(irc_log(data, MESSAGES_TO_OPEN), out=Path(folder) / "long.html", parser="light")
+        figures = {name: measure(name, path, long_path) for name in ("chromium", "firefox")}
     save("page", {"load_average": round(os.getloadavg()[1], 1), "milliseconds": figures})
 
 

@@ -141,14 +141,16 @@ class Threads(Sequence[Thread]):
 
     def _page(self, show: str) -> str:
         with IMPORTING:
-            from jaxdisc.output.page.dialogues import conversations_page
+            from jaxdisc.output.page.dialogues import Filters, conversations_page
 
         if show == "people":
             raise InputError("The page has no table of people. Leave out --people, or choose another --format.")
-        shown = list(self._shown()) if self._filtered else None
-        if shown is not None and not any(shown):
+        if not self._filtered:
+            return conversations_page(self._guesses, self._digests, show)
+        if not any(shown := list(self._shown())):
             raise InputError("No thread passes the filters, so the page would be empty. Widen them.")
-        return conversations_page(self._guesses, shown, open_questions=show == "open_questions")
+        in_time = None if all(own.all() for own in self._in_time) else self._in_time
+        return conversations_page(self._guesses, self._digests, show, Filters(shown, in_time, self._person))
 
     def _lines(self, show: str, markdown: bool) -> Iterable[str]:
         style = conversations.Style(markdown, name_logs=len(self._logs) > 1)

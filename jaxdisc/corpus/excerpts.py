@@ -1,44 +1,42 @@
-"""Some units of a log as a dialogue of their own, and such a dialogue's labels back in the whole log."""
+"""Some units of a log as a dialogue of their own, and where a dialogue's units lie in the whole log or in its parts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from jaxdisc.corpus.matching import match
 from jaxdisc.corpus.readers.json_values import number_of
-from jaxdisc_storage import Dialogue, InputError, Link
+from jaxdisc_storage import Dialogue, InputError, Unit
 from jaxdisc_storage.dialogue import GUESS
 
 
 def excerpt(dialogue: Dialogue, indexes: Sequence[int]) -> Dialogue:
-    """The units `indexes`, in their order. One that loses a known parent is no longer known, and has no link."""
+    """The units `indexes`, in their order."""
     if len(indexes) == len(dialogue.units):
         return dialogue
-    units = tuple(dialogue.units[index] for index in indexes)
+    part = replace(dialogue, units=tuple(dialogue.units[index] for index in indexes))
+    return moved(dialogue, {index: place for place, index in enumerate(indexes)}, part)
+
+
+def moved(dialogue: Dialogue, places: Mapping[int, int], target: Dialogue) -> Dialogue:
+    """`target` with the links of `dialogue`. A unit that loses a known parent is no longer known, and has no link."""
     if dialogue.links is None:
-        return replace(dialogue, units=units)
-    places = {index: place for place, index in enumerate(indexes)}
+        return replace(target, links=None, labelled=None)
     orphans = {link.dependent for link in dialogue.links if link.parent not in places and link.origin != GUESS}
-    links = (k for k in dialogue.links if k.parent in places and k.dependent in places and k.dependent not in orphans)
+    kept = (k for k in dialogue.links if k.parent in places and k.dependent in places and k.dependent not in orphans)
+    links = tuple(replace(link, parent=places[link.parent], dependent=places[link.dependent]) for link in kept)
     known = sorted(places[unit] for unit in dialogue.labelled_units - orphans if unit in places)
-    labelled = None if len(known) == len(units) else tuple(known)
-    return replace(dialogue, units=units, links=renumbered(links, places), labelled=labelled)
+    return replace(target, links=links, labelled=None if len(known) == len(target.units) else tuple(known))
 
 
-def renumbered(links: Iterable[Link], numbers: Mapping[int, int] | Sequence[int]) -> tuple[Link, ...]:
-    return tuple(replace(link, parent=numbers[link.parent], dependent=numbers[link.dependent]) for link in links)
-
-
-def in_whole(part: Dialogue, indexes: Sequence[Any], whole: Dialogue, name: str) -> Dialogue:
-    """`part` with all the units of `whole`, of which it knows only its own.
-
-    Those lie at `indexes`, or without any where their ids in the file say. If neither does, `part` is left as it is.
-    """
+def places_in_whole(part: Dialogue, indexes: Sequence[Any], whole: Dialogue, name: str) -> dict[int, int]:
+    """At `indexes`, or without any where the units' ids in the file say. Empty if neither does."""
     if not indexes or None in indexes:
         places = {unit.source_id: index for index, unit in enumerate(whole.units)}
         if len(places) < len(whole.units) or any(unit.source_id not in places for unit in part.units):
-            return part
+            return {}
         indexes = [places[unit.source_id] for unit in part.units]
     numbers = list(map(number_of, indexes))
     ascending = all(one < other for one, other in pairwise([-1, *numbers, len(whole.units)]))
@@ -49,7 +47,17 @@ def in_whole(part: Dialogue, indexes: Sequence[Any], whole: Dialogue, name: str)
         )
     indexes = list(map(int, numbers))
     match([part], [excerpt(replace(whole, links=None), indexes)], name, "the log")
-    if part.links is None:
-        return replace(part, units=whole.units)
-    known = tuple(indexes[unit] for unit in sorted(part.labelled_units))
-    return replace(part, units=whole.units, links=renumbered(part.links, indexes), labelled=known)
+    return dict(enumerate(indexes))
+
+
+def places_in_parts(whole: Dialogue, dialogues: Sequence[Dialogue]) -> list[tuple[Dialogue, dict[int, int]]]:
+    """Those of `dialogues` that were cut from `whole`, each with the places of its units. Empty unless all have one."""
+    waiting: dict[Unit, deque[int]] = defaultdict(deque)
+    for index, unit in enumerate(whole.units):
+        waiting[unit].append(index)
+    parts = [
+        (part, {waiting[unit].popleft(): place for place, unit in enumerate(part.units) if waiting.get(unit)})
+        for part in dialogues
+        if part.id.rpartition("-")[0] == whole.id and part.split == whole.split
+    ]
+    return [] if any(waiting.values()) else parts

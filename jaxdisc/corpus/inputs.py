@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, replace
 
 from jaxdisc.corpus.known import laid_over, without_guesses, without_links
-from jaxdisc.corpus.labels import Claim, Labels, join_labels
+from jaxdisc.corpus.label_files import Version
+from jaxdisc.corpus.labels import Labels, join_labels
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, Source, read_corpus, sources_of
 from jaxdisc.corpus.splits import choose_split, holds_out_test, splits_of
@@ -25,7 +26,7 @@ class Inputs:
         left_out: The other splits, where test was chosen by default.
         dialogues: Those of that split, with the links that their files have.
         labelled: By key, the dialogues of any split that the labels have, with those labels as their links.
-        disputes: As in `Labels`.
+        versions: As in `Labels`.
     """
 
     sources: list[Source]
@@ -35,7 +36,7 @@ class Inputs:
     left_out: list[str]
     dialogues: list[Dialogue]
     labelled: dict[str, Dialogue]
-    disputes: dict[str, dict[int, list[Claim]]]
+    versions: dict[str, list[Version]]
 
     def labels_of(self, dialogue: Dialogue) -> Dialogue:
         """With its labels, and none of its file's links."""
@@ -70,7 +71,7 @@ def read_inputs(
     if labels is not None:
         joined = join_labels(choose_split(corpus, None, name), name, labels, input_format)
     labelled = {dialogue.key: dialogue for dialogue in joined.dialogues}
-    return Inputs(sources, name, store, split, left_out, dialogues, labelled, joined.disputes)
+    return Inputs(sources, name, store, split, left_out, dialogues, labelled, joined.versions)
 
 
 def is_one_store(sources: list[Source]) -> bool:

@@ -1,33 +1,23 @@
-"""Label files, joined into one set of labels, with the units on which they disagree."""
+"""Label files, merged into one set of labels, with the units on which they disagree."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from jaxdisc.corpus.excerpts import in_whole
-from jaxdisc.corpus.io.files import File, is_zip
-from jaxdisc.corpus.known import without_guesses
-from jaxdisc.corpus.link_types import unified
-from jaxdisc.corpus.matching import match, name_of
+from jaxdisc.corpus.history import History, Label, Links, signature, standing, verdict
+from jaxdisc.corpus.label_files import Version, read_versions
 from jaxdisc.corpus.options import InputFormat
-from jaxdisc.corpus.readers.json_values import is_json, records_of
-from jaxdisc.corpus.sources import Corpus, read_corpus, sources_of
-from jaxdisc.wording import counted, warn
-from jaxdisc_storage import Dialogue, InputError, Link, Store
-from jaxdisc_storage.dialogue import FILE, LABEL
-from jaxdisc_storage.locations import local_paths
+from jaxdisc.corpus.sources import Corpus
+from jaxdisc.wording import counted, printable, warn
+from jaxdisc_storage import Dialogue, Store
+from jaxdisc_storage.dialogue import FILE
 
 _UNITS_NAMED = 20
 
-
-class Claim(NamedTuple):
-    """What one file says of one unit."""
-
-    file: str
-    links: tuple[Link, ...]
+_log = logging.getLogger("jaxdisc")
 
 
 class Labels(NamedTuple):
@@ -35,11 +25,27 @@ class Labels(NamedTuple):
 
     Attributes:
         dialogues: Those that a file has links for. A link to a unit that is not `labelled` is kept, and does not count.
-        disputes: By a dialogue's key and a unit, the claims of the files that disagree on it.
+        versions: By a dialogue's key, what each file has for it.
     """
 
     dialogues: list[Dialogue]
-    disputes: dict[str, dict[int, list[Claim]]]
+    versions: dict[str, list[Version]]
+
+
+class Merge(NamedTuple):
+    """What some files say of one dialogue, by unit.
+
+    Attributes:
+        labels: Those that stand.
+        corrected: Those that one file has and another replaces with something else.
+        left_alone: The corpus's own links, and a platform's replies. They count where no label does.
+        uncounted: Links whose unit is missing from `labelled`, and on which no file has a label.
+    """
+
+    labels: History
+    corrected: History
+    left_alone: dict[int, Links]
+    uncounted: dict[int, Links]
 
 
 def read_labels(store: Store, labels: Corpus, input_format: str | InputFormat | None) -> list[Dialogue]:
@@ -50,7 +56,7 @@ def read_labels(store: Store, labels: Corpus, input_format: str | InputFormat | 
 def join_labels(
     dialogues: Sequence[Dialogue], name: str, labels: Corpus, input_format: str | InputFormat | None
 ) -> Labels:
-    """Join the labels of one file or several, with a warning that names the units on which they disagree.
+    """Merge the labels of one file or several, with a warning that names the units on which they disagree.
 
     A unit that the files give different parents is left unlabelled, and a link that they give different types has none.
 
@@ -61,167 +67,126 @@ def join_labels(
         input_format: How to read those.
     """
     versions = defaultdict(list)
-    for file, labelled in _files(dialogues, name, labels, input_format):
-        for dialogue in labelled:
-            versions[dialogue.key].append((file, dialogue))
+    for version in read_versions(dialogues, name, labels, input_format):
+        versions[version.dialogue.key].append(version)
 
-    joined = Labels([], {})
-    for key in (dialogue.key for dialogue in dialogues if dialogue.key in versions):
-        dialogue, disputes = _join(versions[key])
-        joined.dialogues.append(dialogue)
-        if disputes:
-            joined.disputes[key] = disputes
-    _warn_of_disputes(joined.disputes)
-    _warn_of_uncounted(joined.dialogues, versions)
-    return joined
+    joined = []
+    disputes: dict[str, History] = defaultdict(dict)
+    corrected: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for dialogue in (dialogue for dialogue in dialogues if dialogue.key in versions):
+        first, *others = versions[dialogue.key]
+        if not others and first.history is None:
+            joined.append(first.dialogue)
+            continue
+        merged = merge(dialogue, versions[dialogue.key])
+        known = dict(merged.left_alone)
+        for unit, own in merged.labels.items():
+            links, conflict = verdict(own)
+            if conflict:
+                disputes[dialogue.key][unit] = own
+                known.pop(unit, None)
+            if links is not None:
+                known[unit] = links
+            for file in dict.fromkeys(label.file for label in merged.corrected.get(unit, ())):
+                corrected[file][dialogue.key].append(unit)
+        if known or merged.uncounted or dialogue.key in disputes:
+            joined.append(with_known(dialogue, known, merged.uncounted))
+
+    for file, units in corrected.items():
+        _log.info("%s", printable(f"Later labels replace those of {file} on {_named(units)}."))
+    _warn_of_disputes(disputes)
+    _warn_of_uncounted(joined, versions)
+    return Labels(joined, dict(versions))
 
 
-def links_by_dependent(dialogue: Dialogue) -> dict[int, tuple[Link, ...]]:
-    """Of each unit that is labelled or has a link."""
-    links: dict[int, tuple[Link, ...]] = dict.fromkeys(sorted(dialogue.labelled_units), ())
+def merge(dialogue: Dialogue, versions: Sequence[Version]) -> Merge:
+    """`dialogue` has the corpus's own links."""
+    gold = known_by_unit(dialogue)
+    merged = Merge({}, {}, {}, {})
+    every: History = defaultdict(list)
+    for version in versions:
+        known = known_by_unit(version.dialogue)
+        for label in _labels_of(version, known, gold):
+            every[label.unit].append(label)
+        merged.left_alone.update(pair for pair in known.items() if _is_left_alone(pair[1], gold.get(pair[0])))
+        merged.uncounted.update(pair for pair in _by_unit(version.dialogue).items() if pair[0] not in known)
+
+    for unit, labels in sorted(every.items()):
+        # A file without a history cannot say whether it kept a gold link or passed it by. Any edit goes before that.
+        as_gold = [own for own in labels if own.has_no_history and _is_left_alone(own.links, gold.get(unit))]
+        if not any(own.has_no_history and own not in as_gold for own in labels):
+            labels = [own for own in labels if own not in as_gold]
+        if labels:
+            merged.labels[unit] = kept = standing(labels)
+            links, conflict = verdict(kept)
+            ids = {own.id for own in kept}
+            replaced = [own for own in labels if own.id not in ids and signature(own.links) != signature(links)]
+            if replaced and not conflict:
+                merged.corrected[unit] = replaced
+            if conflict or links is not None:
+                merged.uncounted.pop(unit, None)
+    for unit in merged.left_alone:
+        merged.uncounted.pop(unit, None)
+    return merged
+
+
+def _labels_of(version: Version, known: dict[int, Links], gold: dict[int, Links]) -> Iterator[Label]:
+    """Those of its history. Where its links differ from that, somebody has edited the file: that is a later label."""
+    if version.history is None:
+        labelled = (pair for pair in known.items() if not _is_platforms(pair[1]))
+        yield from (Label.after([], unit, links, version.file) for unit, links in labelled)
+        return
+    for unit in known.keys() | version.history.keys():
+        earlier = standing(version.history.get(unit, ()))
+        recorded = verdict(earlier).links
+        links = known.get(unit)
+        if signature(links) == signature(recorded) or (recorded is None and _is_left_alone(links, gold.get(unit))):
+            yield from earlier
+        else:
+            yield Label.after(earlier, unit, links, version.file)
+
+
+def _is_platforms(links: Links | None) -> bool:
+    return {link.origin for link in links or ()} == {FILE}
+
+
+def _is_left_alone(links: Links | None, gold: Links | None) -> bool:
+    return _is_platforms(links) or (gold is not None and signature(links) == signature(gold))
+
+
+def known_by_unit(dialogue: Dialogue) -> dict[int, Links]:
+    links = _by_unit(dialogue)
+    return {unit: links.get(unit, ()) for unit in sorted(dialogue.labelled_units)}
+
+
+def with_known(dialogue: Dialogue, known: dict[int, Links], uncounted: dict[int, Links]) -> Dialogue:
+    links = tuple(link for _, own in sorted((uncounted | known).items()) for link in own)
+    return replace(dialogue, links=links, labelled=None if len(known) == len(dialogue.units) else tuple(sorted(known)))
+
+
+def _by_unit(dialogue: Dialogue) -> dict[int, Links]:
+    links: dict[int, Links] = {}
     for link in dialogue.links or ():
         links[link.dependent] = (*links.get(link.dependent, ()), link)
     return links
 
 
-def _files(
-    dialogues: Sequence[Dialogue], name: str, labels: Corpus, input_format: str | InputFormat | None
-) -> Iterator[tuple[str, list[Dialogue]]]:
-    """Each file's name, and those of `dialogues` that it labels, with its links."""
-    corpora: list[Corpus] = []
-    for in_memory, run in groupby(sources_of(labels), key=lambda source: isinstance(source, Dialogue)):
-        sources = list(run)
-        corpora += [sources] if in_memory else sources
-    read = [(name_of(corpus, "the labels"), _read(corpus, dialogues, input_format)) for corpus in corpora]
-
-    bare = [file for file, found in read if all(dialogue.links is None for dialogue in found)]
-    advice = 'has no links, or only guesses. Give a download of the page, or a corpus whose records have "relations".'
-    if len(bare) == len(read):
-        raise InputError(f"{bare[0] if bare else 'The list of labels'} {advice}")
-    for file in bare:
-        warn(f"{file} {advice}")
-
-    stored = {dialogue.key: dialogue for dialogue in dialogues}
-    for file, found in read:
-        given = [_as_stored(dialogue, stored) for dialogue in found if dialogue.links is not None]
-        pairs = zip(given, match(given, dialogues, file, name), strict=True)
-        yield file, [replace(own, links=dialogue.links, labelled=dialogue.labelled) for dialogue, own in pairs]
-
-
-def _read(corpus: Corpus, dialogues: Sequence[Dialogue], input_format: str | InputFormat | None) -> list[Dialogue]:
-    """Without guesses, and with the labels of an excerpt in their places in the whole log."""
-    records = _own_records(corpus)
-    indexes = [[unit.get("index") for unit in record["edus"]] for record in records]
-    sizes = {dialogue.key: len(dialogue.units) for dialogue in dialogues}
-    if records and all(
-        None not in own or len(own) == sizes.get(f"{record['split']}/{record.get('id')}")
-        for record, own in zip(records, indexes, strict=True)
-    ):
-        input_format = None  # it is for the log: a download has been read and cut already
-    found = read_corpus(corpus, input_format=input_format)
-
-    by_id = {dialogue.id: dialogue for dialogue in dialogues}
-    by_key = {dialogue.key: dialogue for dialogue in dialogues}
-    read = []
-    for number, dialogue in enumerate(map(without_guesses, found)):
-        whole = by_key.get(dialogue.key) or by_id.get(dialogue.id)
-        if whole is not None and len(dialogue.units) < len(whole.units):
-            own = indexes[number] if records and input_format is None else []
-            dialogue = in_whole(dialogue, own, whole, name_of(corpus, "the labels"))
-        read.append(dialogue)
-    return read
-
-
-def _own_records(corpus: Corpus) -> list[dict[str, Any]]:
-    """Those of a file of JSON Lines that jaxdisc or its page wrote. Empty for any other corpus."""
-    paths = list(local_paths([corpus]))
-    if len(paths) != 1 or not paths[0].is_file() or is_zip(paths[0]):
-        return []
-    file = File(paths[0], InputFormat())
-    records = []
-    with suppress(InputError):  # which reading it as a corpus will report
-        for _, record in records_of(file) if is_json(file) else ():
-            units = record.get("edus") if isinstance(record, dict) and "split" in record else None
-            if not isinstance(units, list) or not all(isinstance(unit, dict) for unit in units):
-                return []
-            records.append(record)
-    return records
-
-
-def _as_stored(dialogue: Dialogue, stored: dict[str, Dialogue]) -> Dialogue:
-    """Under the id `ID#2`, or the like, where the store was built from files that repeat its id."""
-    own = stored.get(dialogue.key)
-    copy = 2
-    while own is not None and own.units != dialogue.units:
-        own = stored.get(f"{dialogue.key}#{copy}")
-        copy += 1
-    return dialogue if own is None else replace(dialogue, id=own.id)
-
-
-def _join(versions: list[tuple[str, Dialogue]]) -> tuple[Dialogue, dict[int, list[Claim]]]:
-    _, first = versions[0]
-    if len(versions) == 1:
-        return first, {}
-
-    claims = defaultdict(list)
-    uncounted = {}
-    for file, dialogue in versions:
-        counts = dialogue.labelled_units
-        for unit, links in links_by_dependent(dialogue).items():
-            if unit in counts:
-                claims[unit].append(Claim(file, links))
-            else:
-                uncounted[unit] = links
-
-    agreed = {}
-    disputes = {}
-    for unit, every in sorted(claims.items()):
-        # A platform's own reply, which a download holds until it is corrected, gives way to any label.
-        labels = [claim for claim in every if {link.origin for link in claim.links} != {FILE}]
-        own = labels or every
-        parents = {frozenset(link.parent for link in claim.links) for claim in own}
-        types = _types_by_parent(own)
-        if len(parents) == 1:
-            origin = LABEL if labels else FILE
-            agreed[unit] = tuple(
-                Link(parent, unit, names[0] if len(names) == 1 else None, origin=origin)
-                for parent, names in types.items()
-            )
-        if len(parents) > 1 or (len(own) > 1 and any(len(names) > 1 for names in types.values())):
-            disputes[unit] = own
-        elif len(own) == 1:
-            agreed[unit] = own[0].links
-
-    kept = {unit: links for unit, links in uncounted.items() if unit not in claims} | agreed
-    joined = tuple(link for unit in sorted(kept) for link in kept[unit])
-    return replace(first, links=joined, labelled=None if len(agreed) == len(first.units) else tuple(agreed)), disputes
-
-
-def _types_by_parent(claims: list[Claim]) -> dict[int, list[str]]:
-    """The different types that the claims give each link. Two spellings of one type count once."""
-    types: dict[int, dict[str, str]] = {}
-    for link in (link for claim in claims for link in claim.links):
-        spellings = types.setdefault(link.parent, {})
-        if link.type and (name := unified(link.type)):
-            spellings.setdefault(name, link.type)
-    return {parent: list(spellings.values()) for parent, spellings in types.items()}
-
-
-def _warn_of_disputes(disputes: dict[str, dict[int, list[Claim]]]) -> None:
+def _warn_of_disputes(disputes: dict[str, History]) -> None:
     if not disputes:
         return
-    files = dict.fromkeys(claim.file for units in disputes.values() for claims in units.values() for claim in claims)
+    files = dict.fromkeys(label.file for units in disputes.values() for labels in units.values() for label in labels)
+    who = f"{' and '.join(files)} disagree" if len(files) > 1 else f"The labels in {next(iter(files))} disagree"
     warn(
-        f"{' and '.join(files)} disagree on {_named({key: list(units) for key, units in disputes.items()})}. "
+        f"{who} on {_named({key: list(units) for key, units in disputes.items()})}. "
         "Where the parents differ the unit stays unlabelled, and where the types do the link has none. "
         "To choose, give the same --labels to `jaxdisc report`."
     )
 
 
-def _warn_of_uncounted(dialogues: list[Dialogue], versions: dict[str, list[tuple[str, Dialogue]]]) -> None:
+def _warn_of_uncounted(dialogues: list[Dialogue], versions: dict[str, list[Version]]) -> None:
     units: dict[str, dict[str, list[int]]] = defaultdict(dict)
     for joined in dialogues:
-        for file, dialogue in versions[joined.key]:
+        for file, dialogue, _ in versions[joined.key]:
             if missing := {link.dependent for link in dialogue.links or ()} - dialogue.labelled_units:
                 units[file][joined.key] = sorted(missing)
     for file, missing_units in units.items():

@@ -8,7 +8,7 @@ _SDRT = (
     "Acknowledgement Alternation Background Clarification_question Comment Conditional Continuation Contrast "
     "Correction Elaboration Explanation Narration Parallel Q_Elab Question_answer_pair Result"
 )
-_SPELLINGS = {name.replace("_", "").lower(): name for name in _SDRT.split()} | {
+SPELLINGS = {name.replace("_", "").lower(): name for name in _SDRT.split()} | {
     "ack": "Acknowledgement",
     "acknowledgment": "Acknowledgement",
     "clarificationq": "Clarification_question",
@@ -21,4 +21,4 @@ _SPELLINGS = {name.replace("_", "").lower(): name for name in _SDRT.split()} | {
 @lru_cache(4096)
 def unified(type: str | None) -> str | None:
     """STAC's spelling of one of its types. Any other type is left as it is."""
-    return _SPELLINGS.get(re.sub(r"[\W_]", "", type).lower(), type.strip() or None) if type else None
+    return SPELLINGS.get(re.sub(r"[\W_]", "", type).lower(), type.strip() or None) if type else None

@@ -5,7 +5,7 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Link
-from jaxdisc.corpus.labels import Claim, join_labels
+from jaxdisc.corpus.labels import join_labels
 from tests.support.builders import dialogue, write_corpus, write_store
 
 RAW = [dialogue("a", 6), dialogue("b", 3)]
@@ -24,7 +24,6 @@ def test_files_that_agree_are_joined_unit_by_unit(tmp_path):
         dialogue("a", 6, [(0, 1, "QAP"), (1, 2, "Result"), (0, 4)], labelled=(1, 2, 3, 4)),
         one[0],
     ]
-    assert labels.disputes == {}
 
 
 def test_a_unit_on_which_files_disagree_is_named_and_neither_wins(tmp_path):
@@ -35,10 +34,6 @@ def test_a_unit_on_which_files_disagree_is_named_and_neither_wins(tmp_path):
     ):
         labels = joined(tmp_path, [one], [other])
     assert labels.dialogues == [dialogue("a", 6, [(0, 1), (2, 3)], labelled=(1, 3))]
-    assert labels.disputes["test/a"][4] == [
-        Claim(str(tmp_path / "0.jsonl"), (Link(3, 4),)),
-        Claim(str(tmp_path / "1.jsonl"), ()),
-    ]
 
 
 @pytest.mark.parametrize("others", [[], [[dialogue("a", 6, [(0, 1)], labelled=(1,))]]])
@@ -78,7 +73,7 @@ def test_a_label_goes_before_the_platforms_reply_that_another_download_left_alon
     left = dialogue("a", 6, [(0, 2, None, None, "file"), (0, 3, None, None, "file")], labelled=(2, 3))
     corrected = dialogue("a", 6, [(1, 2), (0, 3, None, None, "file")], labelled=(2, 3))
     labels = joined(tmp_path, [left], [corrected])
-    assert labels == ([corrected], {}) and [link.origin for link in labels.dialogues[0].links] == ["label", "file"]
+    assert labels.dialogues == [corrected] and [link.origin for link in labels.dialogues[0].links] == ["label", "file"]
 
 
 def test_guesses_are_no_labels(tmp_path):
@@ -107,3 +102,55 @@ def test_an_excerpts_labels_are_placed_by_index_whatever_cuts_the_log(tmp_path):
 def test_an_excerpt_that_does_not_fit_is_refused(tmp_path, indexes):
     with pytest.raises(jaxdisc.InputError, match=r"part\.jsonl"):
         join_labels(RAW, "the log", excerpt_file(tmp_path, RAW[0], indexes), None)
+
+
+def download_file(path, links, *labels, version=2, **record):
+    """`labels` are (id, unit, parent or None, the ids that it replaces)."""
+    history = [
+        {"id": id, "unit": unit, "links": None if x is None else [{"x": x, "y": unit}], "replaces": replaces.split()}
+        for id, unit, x, replaces in labels
+    ]
+    own = dialogue("a", 6, links, labelled=tuple(link[1] for link in links)).to_record()
+    path.write_text(json.dumps(own | {"history": {"version": version, "labels": history}} | record))
+    return path
+
+
+def test_a_later_label_or_removal_replaces_what_it_descends_from_in_any_order(tmp_path):
+    mine = download_file(
+        tmp_path / "mine.jsonl", [(0, 2), (0, 3), (0, 4)], ("a", 2, 0, ""), ("b", 3, 0, ""), ("c", 4, 0, "")
+    )
+    theirs = download_file(tmp_path / "theirs.jsonl", [(1, 2)], ("d", 2, 1, "a"), ("e", 3, None, "b"))
+    for files in ([mine, theirs], [theirs, mine]):
+        assert join_labels(RAW, "the log", files, None).dialogues == [
+            dialogue("a", 6, [(1, 2), (0, 4)], labelled=(2, 4))
+        ]
+    cleared = download_file(tmp_path / "cleared.jsonl", [], ("f", 2, None, "a d"), ("g", 4, None, "c"))
+    assert join_labels(RAW, "the log", [mine, theirs, cleared], None).dialogues == []
+
+
+def test_a_label_goes_before_a_gold_link_that_another_download_left_alone(tmp_path):
+    gold = dialogue("a", 6, [(0, 2), (0, 3)], labelled=(2, 3))
+    one = download_file(tmp_path / "one.jsonl", [(1, 2), (0, 3)], ("a", 2, 1, ""))
+    other = download_file(tmp_path / "other.jsonl", [(0, 2), (1, 3)], ("b", 3, 1, ""))
+    older = write_corpus(tmp_path / "older.jsonl", [gold])
+    assert join_labels([gold], "the log", [older, one, other], None).dialogues[0].links == (Link(1, 2), Link(1, 3))
+
+
+@pytest.mark.parametrize(
+    "label", [{}, {"unit": 6}, {"unit": -1}, {"id": 1}, {"links": [{"x": 2}]}, {"links": [{"x": "0"}]}, {"replaces": 3}]
+)
+def test_a_damaged_or_later_history_is_refused(tmp_path, label):
+    labels = [{"id": "a", "unit": 2, "links": [{"x": 0}], "replaces": []} | label]
+    path = download_file(tmp_path / "labels.jsonl", [(0, 2)], history={"version": 2 if label else 3, "labels": labels})
+    with pytest.raises(jaxdisc.InputError, match=r"labels\.jsonl.*" + ("damaged" if label else "Upgrade")):
+        join_labels(RAW, "the log", path, None)
+
+
+def test_labels_of_a_whole_log_go_to_the_threads_that_it_is_cut_into(tmp_path):
+    log = dialogue("a", 6, [(x, x + 2, None, None, "file") for x in range(4)], labelled=(2, 3, 4, 5))
+    by_thread = jaxdisc.InputFormat(cut="thread")
+    parts = jaxdisc.read_corpus([log], input_format=by_thread)
+    path = download_file(tmp_path / "labels.jsonl", [(2, 3), (0, 4)], ("a", 3, 2, ""), ("b", 4, 0, ""))
+    with pytest.warns(jaxdisc.InputWarning, match="left out 1 label of 'a' with a link across a cut"):
+        labels = join_labels(parts, "the log", path, by_thread)
+    assert labels.dialogues == [replace(parts[0], links=(Link(0, 2),), labelled=(2,))]

@@ -9,6 +9,7 @@ from jaxdisc import Dialogue, Unit
 
 _MIDDLE = """selector => {
   const element = document.querySelector(selector);
+  if (!element?.checkVisibility() || element.disabled) throw new Error(`${selector} cannot be clicked`);
   element.scrollIntoView({ block: "nearest" });
   const { x, y, width, height } = element.getBoundingClientRect();
   return [x + width / 2, y + height / 2];
@@ -56,6 +57,17 @@ def rows(page, selector=""):
     return each(page, f"#units li{selector}", "row => Number(row.id.slice(5))")
 
 
+def entries(page):
+    """The number of the message that each drawn entry of the list opens on."""
+    return each(page, "#entries li", "row => Number(row.dataset.line)")
+
+
+def click(page, *selectors):
+    """With the mouse. `page.click` would wait several frames for each."""
+    for selector in selectors:
+        page.mouse.click(*page.evaluate(_MIDDLE, selector))
+
+
 def focus(page):
     (unit,) = rows(page, "[aria-selected=true]")
     return unit
@@ -75,11 +87,9 @@ def in_sight(page):
 
 
 def click_units(page, *units, shift=False):
-    """With the mouse. `page.click` would wait several frames for each."""
     if shift:
         page.keyboard.down("Shift")
-    for unit in units:
-        page.mouse.click(*page.evaluate(_MIDDLE, f"#unit-{unit} .number"))
+    click(page, *(f"#unit-{unit} .number" for unit in units))
     if shift:
         page.keyboard.up("Shift")
 
@@ -91,7 +101,7 @@ def press(page, keys):
 
 def download(page, path):
     """By watching the folder, since Playwright is not told of Firefox's downloads."""
-    page.click("#download")
+    click(page, "#download")
     for _ in range(1500):
         files = list(page.context.downloads.iterdir())
         with suppress(FileNotFoundError):  # the browser renames the file when it is whole

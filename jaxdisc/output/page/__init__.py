@@ -10,8 +10,9 @@ from typing import Any
 # They share one scope, in this order: tools, the data and its labels, the parts of the page, and its start.
 _SCRIPTS = (
     *("dom", "colours", "rows"),
-    *("data", "attention", "edits", "labels", "download", "links", "threads"),
-    *("filters", "search", "sidebar", "messages", "arcs", "replies", "editor", "choices", "heads", "scores", "matrix"),
+    *("data", "attention", "merge", "edits", "former", "labels", "download", "links", "times", "threads"),
+    *("filters", "search", "sidebar", "lists", "messages", "arcs", "replies", "editor", "types", "choices"),
+    *("heads", "scores", "matrix"),
     *("address", "keys", "main"),
 )
 

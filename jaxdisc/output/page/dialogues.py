@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from jaxdisc.conversations.digest import Digest
 from jaxdisc.conversations.guesses import Guesser, Guesses
-from jaxdisc.conversations.linked import LinkedLog
-from jaxdisc.conversations.questions import speech
-from jaxdisc.corpus.excerpts import excerpt, renumbered
-from jaxdisc.corpus.inputs import Inputs
-from jaxdisc.corpus.known import without_guesses
-from jaxdisc.corpus.labels import Claim, links_by_dependent
-from jaxdisc.corpus.link_types import unified
+from jaxdisc.conversations.linked import folded
+from jaxdisc.conversations.requests import STATUSES
+from jaxdisc.corpus.excerpts import excerpt
+from jaxdisc.corpus.history import VERSION, link_records
+from jaxdisc.corpus.link_types import SPELLINGS, unified
 from jaxdisc.corpus.notices import is_notice
 from jaxdisc.corpus.times import written_time
 from jaxdisc.output.page import assemble
-from jaxdisc_storage import Dialogue, InputError, Link
+from jaxdisc.output.page.labels import PageLabels, file_name
+from jaxdisc.output.page.lists import list_contents
+from jaxdisc_storage import Dialogue, InputError
 
 _MOST_UNITS = 200_000  # of one log: browsers lay out nothing taller than about 17 million pixels
+_LISTS = {"index": "threads", "open_questions": "questions", "answers": "answers", "topics": "topics"}
 
 # What a reply is, for each of STAC's types. Any other type is shown as it is written.
 _PLAIN_TYPES = {
@@ -44,83 +45,85 @@ _PLAIN_TYPES = {
     "Narration": "what came next",
     "Parallel": "likewise",
 }
-_READ_INTO = ("at", "bot")  # what a reader makes of a unit, which may change while its labels hold
+
+
+class Filters(NamedTuple):
+    """Those of the command, which the page opens with.
+
+    Attributes:
+        shown: Of each log, the units of the threads that pass. The page holds no others.
+        in_time: Of each log, which units lie in the span; None without one.
+        person: A folded name, or None.
+    """
+
+    shown: Sequence[Sequence[int]]
+    in_time: Sequence[np.ndarray] | None
+    person: str | None
 
 
 def conversations_page(
     guesses: Guesses,
-    shown: Sequence[Sequence[int]] | None = None,
+    digests: Sequence[Digest],
+    view: str = "threads",
+    filters: Filters | None = None,
     *,
-    open_questions: bool = False,
-    others: Sequence[Dialogue] = (),
+    others: bool = False,
 ) -> str:
-    """The conversations, with labelling. It holds only each log's `shown` units, and `others` for its download."""
+    """The conversations, with labelling. With `others`, its download also holds the labels of other splits."""
     inputs = guesses.inputs
-    shown = shown or [range(len(log.units)) for log in guesses.logs]
+    shown, in_time, person = filters or Filters([range(len(log.units)) for log in guesses.logs], None, None)
+    labels = PageLabels(inputs)
     records = []
-    for dialogue, parsed, log, indexes in zip(inputs.dialogues, guesses.parsed, guesses.logs, shown, strict=True):
+    for number, (dialogue, indexes) in enumerate(zip(inputs.dialogues, shown, strict=True)):
         if len(indexes) > _MOST_UNITS:
             raise InputError(
                 f"{inputs.name}: {dialogue.id!r} has {len(indexes):,} messages, and a page can show "
                 f"{_MOST_UNITS:,} in one log. Add --cut day, or choose another --format."
             )
         if indexes:
-            records.append(
-                dialogue_contents(dialogue, parsed, log, indexes) | label_contents(inputs, dialogue, indexes)
-            )
+            record = dialogue_contents(guesses.parsed[number], digests[number], indexes, view == "topics")
+            if in_time is not None:
+                record["inTime"] = "".join(map(str, in_time[number][list(indexes)].astype(int).tolist()))
+            records.append(labels.contents(dialogue, indexes) | record)
 
+    name = _usual_spellings(records)[person] if person else ""
     # The name of a file that is not shown may be a chat's or a person's.
     splits = list(dict.fromkeys(record["record"]["split"] for record in records))
     contents = {
         "title": file_name(inputs.name)
         if len(inputs.sources) == 1
         else ", ".join(splits[:3]) + "…" * (len(splits) > 3),
-        "opening": {"fileLinks": True, "open": open_questions},
+        "scope": _scope(name, in_time is not None),
+        "opening": {"fileLinks": True, "list": _LISTS.get(view) or first_list(records), "person": name},
         "parser": parser_contents(guesses.guesser),
-        "types": plain_types(records),
+        **shared_contents(records),
         "stores": [],
         "dialogues": records,
-        "others": [dialogue.to_record() for dialogue in others],
+        "others": labels.of_other_splits() if others else [],
     }
     return assemble(contents)
 
 
-def dialogue_contents(dialogue: Dialogue, parsed: Dialogue, log: LinkedLog, indexes: Sequence[int]) -> dict[str, Any]:
-    """The units `indexes` of a dialogue, with what its file knows of their links, and the parser's."""
-    part = excerpt(without_guesses(dialogue), indexes)
-    record = part.to_record()
-    whole = len(indexes) == len(dialogue.units)
-    for unit, index in zip(record["edus"], () if whole else indexes, strict=False):
-        unit["index"] = index
-    says, needs = speech(log)
+def _scope(person: str, in_time: bool) -> str:
+    which = f" by {person}" * bool(person) + " in the chosen span of time" * in_time
+    return which and f"This page holds only the threads that have a message{which}."
+
+
+def first_list(records: Sequence[dict[str, Any]]) -> str:
+    return "topics" if all(record["topics"] for record in records) else "threads"
+
+
+def dialogue_contents(parsed: Dialogue, digest: Digest, indexes: Sequence[int], topics: bool = False) -> dict[str, Any]:
+    """What the parser and the readers make of the units `indexes` of a dialogue."""
+    part = excerpt(parsed, indexes)
+    whole = len(indexes) == len(parsed.units)
     written = [None if unit.time is None else written_time(unit) for unit in part.units]
-    as_written = [{name: value for name, value in unit.items() if name not in _READ_INTO} for unit in record["edus"]]
     return {
-        "record": record,
-        # The browser keeps labels under this digest, so that they never land on other text of the same id.
-        "digest": hashlib.sha256(json.dumps([dialogue.key, as_written]).encode()).hexdigest()[:16],
-        "parsed": link_records(excerpt(parsed, indexes).links or ()),
-        "threads": None if whole else [log.threads[index] for index in indexes],
-        "says": "".join(str(says[index]) for index in indexes),
-        "needs": "".join(str(needs[index]) for index in indexes),
+        "parsed": link_records(part.links or ()),
+        "threads": None if whole else [digest.log.threads[index] for index in indexes],
         "notices": [number for number, unit in enumerate(part.units) if is_notice(unit)],
         "times": None if written == [unit.time for unit in part.units] else written,
-    }
-
-
-def label_contents(inputs: Inputs, dialogue: Dialogue, indexes: Sequence[int]) -> dict[str, Any]:
-    """What `--labels` says of those units, by unit: the labels, the links that do not count, and the disputes."""
-    if dialogue.key not in inputs.labelled:
-        return {}
-    labelled = excerpt(inputs.labels_of(dialogue), indexes)
-    counts = labelled.labelled_units
-    links = {unit: link_records(own) for unit, own in links_by_dependent(labelled).items()}
-    places = {index: place for place, index in enumerate(indexes)}
-    disputes = {unit: claims for unit, claims in inputs.disputes.get(dialogue.key, {}).items() if unit in places}
-    return {
-        "given": {unit: own for unit, own in links.items() if unit in counts},
-        "uncounted": {unit: own for unit, own in links.items() if unit not in counts},
-        "disputes": {places[unit]: own for unit, claims in disputes.items() if (own := _claims(claims, places))},
+        **list_contents(digest, indexes, topics),
     }
 
 
@@ -129,7 +132,27 @@ def parser_contents(guesser: Guesser) -> dict[str, Any]:
     return {"name": name, "insteadOf": "general" if guesser.stands_in else "", "notes": guesser.parser.notes}
 
 
-def plain_types(records: Iterable[dict[str, Any]]) -> dict[str, str]:
+def shared_contents(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """What holds for all dialogues: the words for types and statuses, and which speakers are one person."""
+    usual = _usual_spellings(records)
+    return {
+        "types": _plain_types(records),
+        "spellings": SPELLINGS,
+        "statuses": STATUSES,
+        "otherSpellings": {name: usual[folded(name)] for name in _speakers(records) if usual[folded(name)] != name},
+        "downloadVersion": VERSION,
+    }
+
+
+def _speakers(records: Sequence[dict[str, Any]]) -> Counter[str]:
+    return Counter(unit["speaker"] for record in records for unit in record["record"]["edus"])
+
+
+def _usual_spellings(records: Sequence[dict[str, Any]]) -> dict[str, str]:
+    return {folded(name): name for name, _ in reversed(_speakers(records).most_common())}
+
+
+def _plain_types(records: Iterable[dict[str, Any]]) -> dict[str, str]:
     """The words for each type that the page holds, and then for the rest of STAC's."""
     used = sorted({link["type"] for record in records for link in _links_in(record) if link.get("type")})
     words = {name: _PLAIN_TYPES.get(unified(name) or "", name) for name in used}
@@ -140,28 +163,6 @@ def _links_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield from record["record"].get("relations", ())
     yield from record["parsed"]
     yield from record.get("scored", ())
-    for name in ("given", "uncounted"):
-        yield from chain.from_iterable(record.get(name, {}).values())
-    for claims in record.get("disputes", {}).values():
-        yield from chain.from_iterable(claim["links"] for claim in claims)
-
-
-def file_name(path: object) -> str:
-    """Empty for what is no path. The rest of a path is no reader's business."""
-    return PurePath(path).name if isinstance(path, str | os.PathLike) else ""
-
-
-def _claims(claims: Sequence[Claim], places: Mapping[int, int]) -> list[dict[str, Any]]:
-    """Those whose parents the page holds. Downloads have one name, so files that share theirs are numbered."""
-    names = [file_name(claim.file) for claim in claims]
-    if len(set(names)) < len(names):
-        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
-    return [
-        {"name": name, "links": link_records(renumbered(claim.links, places))}
-        for name, claim in zip(names, claims, strict=True)
-        if all(link.parent in places for link in claim.links)
-    ]
-
-
-def link_records(links: Iterable[Link]) -> list[dict[str, Any]]:
-    return list(Dialogue("", "", (), tuple(links)).to_record()["relations"])
+    yield from chain.from_iterable(record.get("uncounted", {}).values())
+    for label in chain(record.get("history", ()), record.get("corrected", ())):
+        yield from label["links"] or ()

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxdisc.attention.encoder import Encoder
+from jaxdisc.conversations.digest import Digest
 from jaxdisc.conversations.guesses import Guesser, ParserOrName, link_logs
 from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.corpus.history import link_records
 from jaxdisc.corpus.inputs import Inputs, read_inputs
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, label_files, sources_of
@@ -22,12 +24,11 @@ from jaxdisc.output.page import assemble
 from jaxdisc.output.page.dialogues import (
     conversations_page,
     dialogue_contents,
-    file_name,
-    label_contents,
-    link_records,
+    first_list,
     parser_contents,
-    plain_types,
+    shared_contents,
 )
+from jaxdisc.output.page.labels import PageLabels, file_name, outline
 from jaxdisc.output.page.panels import Panel, Sample
 from jaxdisc.selection.select import compare, select
 from jaxdisc.wording import check_at_least, counted, some
@@ -37,7 +38,7 @@ from jaxdisc_storage.locations import local_paths
 from jaxdisc_storage.reader import names_store
 
 _MEGABYTES = 12
-_BYTES_A_UNIT = 160  # its link by two runs of the parser, each with a type and a confidence, and its time
+_BYTES_A_UNIT = 200  # its link by two runs of the parser, each with a type and a confidence; its time; the lists
 
 _log = logging.getLogger("jaxdisc")
 
@@ -103,13 +104,14 @@ def report(
         inputs = read_inputs(opened[:1] or sources, split, labels, input_format, test_by_default=True)
         guesser = Guesser.for_conversations(parser or "general", inputs.store, model, progress)
         shown = {dialogue.key for dialogue in inputs.dialogues}
-        others = [own for key, own in inputs.labelled.items() if key not in shown]
+        others = inputs.labelled.keys() - shown
         if opened:
             _check_same(opened, inputs)
             panels = _panels(opened, inputs.split, has_gold(inputs.dialogues), options)
-            page = _heads_page(inputs, guesser, parser is not None, panels, others, megabytes, seed)
+            page = _heads_page(inputs, guesser, parser is not None, panels, megabytes, seed)
         else:
-            page = conversations_page(link_logs(inputs, guesser), others=others)
+            guesses = link_logs(inputs, guesser)
+            page = conversations_page(guesses, list(map(Digest, guesses.logs)), others=True)
     with written_whole(out) as file:
         file.write(page.encode())
     if inputs.left_out:
@@ -126,15 +128,17 @@ def _heads_page(
     guesser: Guesser,
     named: bool,
     panels: Sequence[Panel],
-    others: Sequence[Dialogue],
     megabytes: int,
     seed: int,
 ) -> str:
     dialogues = inputs.dialogues
-    labelled = {d.key: label_contents(inputs, d, range(len(d.units))) for d in dialogues if d.key in inputs.labelled}
-    sizes = {dialogue.key: _record_bytes(dialogue, labelled.get(dialogue.key)) for dialogue in dialogues}
-    kept = [dialogue.to_record() for dialogue in others]
-    sample = Sample.draw(panels, sizes, labelled, megabytes, seed, len(json.dumps(kept)))
+    labels = PageLabels(inputs)
+    contents_of = {dialogue.key: labels.contents(dialogue) for dialogue in dialogues}
+    outlines = {dialogue.key: outline(contents_of[dialogue.key]) for dialogue in dialogues}
+    sizes = {key: _record_bytes(own) for key, own in contents_of.items()}
+    others = labels.of_other_splits()
+    taken = len(json.dumps([others, list(outlines.values())], separators=(",", ":")))
+    sample = Sample.draw(panels, sizes, labels.versions.keys() & sizes.keys(), megabytes, seed, taken)
     keys = set(sample.ids)
     held = [dialogue for dialogue in dialogues if dialogue.key in keys]
 
@@ -145,10 +149,7 @@ def _heads_page(
     known = list(map(inputs.known, held))
     partly = [dialogue for dialogue in known if 0 < len(dialogue.labelled_units) < len(dialogue.units)]
     informed = {dialogue.key: dialogue for dialogue in (guesser.guess(partly, use_known=True) if partly else ())}
-    records = [
-        _dialogue_contents(dialogue, own, blind[own.key], informed.get(own.key)) | labelled.get(own.key, {})
-        for dialogue, own in zip(held, known, strict=True)
-    ]
+    records = [contents_of[own.key] | _dialogue_contents(own, blind[own.key], informed.get(own.key)) for own in known]
 
     about = parser_contents(guesser)
     if has_gold(gold):
@@ -160,20 +161,21 @@ def _heads_page(
             "tab": "heads" if has_gold(dialogues) else "conversations",
             "source": "parser" if named else "head",
             "fileLinks": not named,
+            "list": first_list(records),
+            "person": "",
         },
         "parser": about,
-        "types": plain_types(records),
+        **shared_contents(records),
         "stores": [panel.contents(sample.ids, sample.long) for panel in panels],
         "dialogues": records,
-        "others": kept,
+        "others": others,
+        "leftOut": [own for key, own in outlines.items() if key not in keys],
         "sample": sample.statement,
     }
     return assemble(contents)
 
 
-def _dialogue_contents(
-    dialogue: Dialogue, known: Dialogue, blind: Dialogue, informed: Dialogue | None
-) -> dict[str, Any]:
+def _dialogue_contents(known: Dialogue, blind: Dialogue, informed: Dialogue | None) -> dict[str, Any]:
     """The guesses for unknown units have seen the known links. Those that are scored have seen none."""
     parsed = blind
     if informed is not None:
@@ -181,7 +183,7 @@ def _dialogue_contents(
         links = [link for link in blind.links or () if link.dependent in units]
         links += [link for link in informed.links or () if link.dependent not in units]
         parsed = blind.with_guesses(sorted(links, key=attrgetter("dependent")))
-    contents = dialogue_contents(dialogue, parsed, LinkedLog(known, parsed), range(len(dialogue.units)))
+    contents = dialogue_contents(parsed, Digest(LinkedLog(known, parsed)), range(len(known.units)))
     return contents if parsed.links == blind.links else contents | {"scored": link_records(blind.links or ())}
 
 
@@ -202,7 +204,6 @@ def _panels(stores: Sequence[Store], split: str | None, scorable: bool, options:
     return [Panel(store, select(store, split, **options)) for store in stores]
 
 
-def _record_bytes(dialogue: Dialogue, labels: dict[str, Any] | None) -> int:
+def _record_bytes(contents: dict[str, Any]) -> int:
     """About the most that the page holds of a dialogue, known before it is parsed."""
-    known = json.dumps([dialogue.to_record(), labels], separators=(",", ":"))
-    return len(known) + _BYTES_A_UNIT * (len(dialogue.units) + 1)
+    return len(json.dumps(contents, separators=(",", ":"))) + _BYTES_A_UNIT * (len(contents["record"]["edus"]) + 1)

@@ -12,6 +12,7 @@ from tests.support.logs import random_log
 from tests.support.oracles import link_set
 from tests.support.page import (
     arcs,
+    click,
     click_units,
     download,
     each,
@@ -37,7 +38,7 @@ def test_a_store_without_gold_opens_on_the_links_of_threads(visit, tmp_path):
     found = jaxdisc.threads(store)
     assert page.get_attribute("#show-conversations", "aria-pressed") == "true" and page.is_hidden("#heads")
     assert arcs(page, "guessed") == link_set(found.dialogues[0]) != set()
-    assert page.locator("#threads .badge").all_inner_texts() == [f"T{thread.number}" for thread in found]
+    assert page.locator("#entries .badge").all_inner_texts() == [f"T{thread.number}" for thread in found]
     assert all(note in page.text_content("#about") for note in jaxdisc.load_parser("light").notes)
     assert page.locator("#units .time").all_inner_texts() == [unit.time for unit in help_log().units]
 
@@ -46,18 +47,17 @@ def test_on_a_store_of_another_model_light_stands_in_and_says_so(visit, cli, tmp
     store = write_store(tmp_path / "s", [help_log()])
     _, notice = cli("report", store.path, "--out", tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
-    assert (
-        "light" in notice and "“light”" in page.inner_text("#about-title") and "stands in" in page.inner_text("#notes")
-    )
+    assert "light" in notice and "“light”" in page.inner_text("#about-title") and page.is_hidden("#notes")
+    assert "stands in" in page.text_content("#notes")
     assert arcs(page, "guessed") == link_set(jaxdisc.parse(store, parser="light")[0])
 
 
 def test_a_named_parser_is_shown_in_place_of_the_files_links(visit, tmp_path):
     store = write_store(tmp_path / "s", [replace(help_log(), links=(Link(1, 3), Link(0, 7)))])
     page = visit(jaxdisc.report(store, out=tmp_path / "page.html", parser="light"))
-    page.click("#show-conversations")
+    click(page, "#show-conversations")
     assert arcs(page, "guessed", "given") == link_set(jaxdisc.parse(store, parser="light")[0])
-    page.check("#file-links")
+    click(page, "#only-guesses")
     assert arcs(page, "given") == {(1, 3), (0, 7)}
 
 
@@ -66,7 +66,7 @@ def test_choosing_a_message_picks_out_its_parent_and_replies_and_steps_to_them(v
     click_units(page, 3)
     assert (rows(page, ".parent"), rows(page, ".reply")) == ([0], [5])
     assert "how do I mount" in page.inner_text("#parents") and "fstab worked" in page.inner_text("#children")
-    page.click("#children button")
+    click(page, "#children button")
     assert focus(page) == 5
     press(page, "ArrowLeft ArrowLeft")
     assert focus(page) == 0
@@ -76,51 +76,17 @@ def test_choosing_a_message_picks_out_its_parent_and_replies_and_steps_to_them(v
     assert colours[0] == colours[3] == colours[5] != colours[1] == colours[4] == colours[6] != colours[2]
 
 
-def test_filters_by_thread_person_and_open_question(visit, tmp_path):
-    page = visit(threads_page(tmp_path, LINKED))
-    page.click("#thread-1")
-    assert rows(page) == [1, 4, 6]
-    page.select_option("#person", "ann")
-    assert rows(page) == [0, 3, 5]  # not 7, whose "planning" has her name in it
-    page.click("#unfilter")
-    page.check("#open")
-    assert rows(page) == [7]
-    page.fill("#line", "4")
-    press(page, "Enter")
-    assert focus(page) == 4 and len(rows(page)) == 8
-
-    page.click("#show-label")  # the reader's own answer closes a question
-    click_units(page, 4)
-    press(page, "t")
-    page.click("#show-conversations")
-    page.check("#open")
-    assert rows(page) == [1, 7]
-
-
-def test_open_questions_and_threads_are_those_of_the_command(visit, shared, tmp_path):
-    log, meeting = jaxdisc.read_corpus([shared / "data/irc/2004-11-15_03.ascii.txt", shared / "data/ami/ES2004a.json"])
-    page = visit(threads_page(tmp_path, [log, meeting]), "open=1")
-    page.set_viewport_size({"width": 1366, "height": 6000})
-    for index, item in enumerate([log, meeting]):
-        found = jaxdisc.threads(item, parser="light")
-        page.select_option("#list", index=index)
-        assert rows(page) == [question.index for question in found.open_questions()] != []
-        assert page.locator("#units .badge").all_inner_texts() == [f"T{q.thread}" for q in found.open_questions()]
-
-
 def test_a_filtered_page_shows_the_whole_logs_numbers(visit, cli, tmp_path):
     corpus = write_corpus(tmp_path / "chat.jsonl", [LINKED])
     options = ["--parser", "light", "--out", tmp_path / "page.html", "--force"]
     cli("threads", corpus, "--person", "dee", *options)
-    page = visit(tmp_path / "page.html", "line=4")
+    page = visit(tmp_path / "page.html", "line=4&all=1")
     assert page.locator("#units li > .number").all_inner_texts() == ["1", "4", "6"] and page.is_hidden("#show-heads")
     assert page.locator("#units .badge").all_inner_texts() == ["T1"] * 3
     assert focus(page) == 4 and "#1" in page.inner_text("#parents") and "#4" in page.inner_text("#unit-6 .notes")
     page.fill("#line", "6")
     press(page, "Enter")
     assert focus(page) == 6
-    cli("threads", corpus, "--open-questions", *options)
-    assert rows(visit(tmp_path / "page.html")) == [7]
 
 
 def test_labels_of_a_filtered_page_land_on_their_messages_in_the_whole_log(visit, tmp_path):
@@ -147,7 +113,7 @@ def test_guesses_in_the_file_are_no_labels(visit, tmp_path):
 def test_a_download_keeps_the_labels_of_other_splits(visit, store, tmp_path):
     labels = [replace(store.dialogue(key), links=(Link(0, 1),), labelled=(1,)) for key in ("test/d0", "dev/d0")]
     page = visit(jaxdisc.report(store, out=tmp_path / "page.html", labels=labels))
-    assert saved_labels(page, tmp_path)[1:] == labels[1:]
+    assert saved_labels(page, tmp_path)[-1] == labels[1]
 
 
 def test_the_script_agrees_with_the_command_on_untidy_links(visit, tmp_path):
@@ -158,7 +124,7 @@ def test_the_script_agrees_with_the_command_on_untidy_links(visit, tmp_path):
         numbers = sorted((message.index, f"T{message.thread}") for thread in found for message in thread.messages)
         page.select_option("#list", index=index)
         assert each(page, "#units .badge", "badge => badge.textContent") == [number for _, number in numbers]
-        assert rows(page, ":has(.flag)") == [question.index for question in found.open_questions()]
+        assert rows(page, ":has(.flag)") == sorted(question.index for question in found.open_questions())
 
 
 def test_search_marks_counts_and_steps_through_every_match(visit, tmp_path):
@@ -169,9 +135,9 @@ def test_search_marks_counts_and_steps_through_every_match(visit, tmp_path):
     assert page.inner_text("#found") == "1 of 5" and page.locator("#units mark").all_inner_texts() == ["wifi"] * 3
     press(page, "Enter Enter")
     assert (focus(page), rows(page, ":has(mark.current)"), page.inner_text("#found")) == (6, [6], "3 of 5")
-    page.click("#next-match")
+    click(page, "#next-match")
     assert page.inner_text("#title") == "other" and page.inner_text("mark.current") == "WİFİ"
-    page.fill("#search", "café (")
+    page.fill("#search", '"café ("')
     assert page.inner_text("mark.current") == "café (" and focus(page) == 1
     page.fill("#search", "chat/help")  # as `fit` names a dialogue
     assert page.inner_text("#title mark") == "chat/help"
@@ -181,7 +147,7 @@ def test_search_marks_counts_and_steps_through_every_match(visit, tmp_path):
 
 def test_a_long_log_draws_what_is_in_sight_and_the_address_keeps_the_place(visit, tmp_path):
     page = visit(threads_page(tmp_path, [help_log(), help_log(625, "long")]), "dialogue=chat/long&line=4000")
-    assert focus(page) == 4000 in in_sight(page) and page.locator("#units li, #threads li").count() < 80
+    assert focus(page) == 4000 in in_sight(page) and page.locator("#units li, #entries li").count() < 80
     page.fill("#line", "5000")
     press(page, "Enter")
     assert "0 to 4999" in page.eval_on_selector("#line", "field => field.validationMessage")
@@ -191,7 +157,7 @@ def test_a_long_log_draws_what_is_in_sight_and_the_address_keeps_the_place(visit
     page.wait_for_function("() => location.hash.includes('person=cy')")
     before = in_sight(page)
     page.reload()
-    assert focus(page) == 2501 and in_sight(page)[1:5] in (before[:4], before[1:5], before[2:6])
+    assert focus(page) == 2507 and in_sight(page)[1:5] in (before[:4], before[1:5], before[2:6])
 
     page.evaluate("() => { location.hash = 'dialogue=chat/long&line=77'; history.replaceState(null, '', '#old') }")
     page.wait_for_selector("#unit-77[aria-selected=true]")  # though the page wrote its address in between
@@ -207,7 +173,7 @@ def test_text_is_readable_at_every_width_and_fifteen_messages_are_in_sight(visit
         jaxdisc.report(write_store(tmp_path / "s", [talk, help_log(id="b")]), "test", out=tmp_path / "page.html")
     )
     for view in ("conversations", "label", "heads"):
-        page.click(f"#show-{view}")
+        click(page, f"#show-{view}")
         for width in (360, 620, 830, 1024, 1210, 1366):
             page.set_viewport_size({"width": width, "height": 650})
             texts = each(page, "#units .body", "text => text.offsetWidth")
@@ -221,7 +187,8 @@ def test_a_day_is_shown_where_it_starts(visit, tmp_path):
     page = visit(
         threads_page(tmp_path, jaxdisc.Dialogue("a", "chat", tuple(Unit("ann", "hi", time) for time in times)))
     )
-    assert page.locator("#units .day").all_text_contents() == ["2024-03-14", "", "", "2024-03-15"]
+    assert page.locator("#units .day").all_text_contents() == ["", "", "", "2024-03-15"]
+    assert page.inner_text("#top-day") == "2024-03-14"
     assert page.locator("#units .time").all_text_contents() == ["23:58", "", "23:59:07", "00:01:00"]
 
 
@@ -234,7 +201,7 @@ def test_the_dark_theme_is_dark_and_is_remembered(visit, tmp_path):
 
     page = visit(threads_page(tmp_path, LINKED))
     assert brightness() == [True, False]
-    page.click("#theme")
+    click(page, "#theme")
     page.reload()
     assert brightness() == [False, True]
 
@@ -246,12 +213,12 @@ def test_markup_shows_as_text(visit, tmp_path):
     page = visit(jaxdisc.report(store, out=tmp_path / "page.html"))
     page.fill("#search", "<img")
     places = {
-        "heads": ("#title", "#units .speaker", "#units .text", "#units .day", "#unit-1 .notes", ".store h3", "#list"),
-        "conversations": ("#threads", "#current", "#children", "#person", "#unit-1 .notes"),
+        "heads": ("#title", "#units .speaker", "#units .text", "#top-day", "#unit-1 .notes", ".store h3", "#list"),
+        "conversations": ("#entries", "#current", "#children", "#person", "#unit-1 .notes"),
         "label": ("#subject", "#types"),
     }
     for view, selectors in places.items():
-        page.click(f"#show-{view}")
+        click(page, f"#show-{view}")
         assert [place for place in selectors if HOSTILE not in page.text_content(place)] == []
         assert page.locator("img, b").count() == 0
     press(page, "k k")

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import jaxdisc
+from jaxdisc import Link
 from tests.support.builders import dialogue, random_dialogues, write_store
 from tests.support.oracles import link_set
 from tests.support.page import arcs, click_units, each, press
@@ -96,7 +98,7 @@ def test_counts_are_of_the_links_that_are_drawn(visit, tmp_path):
 
 def test_a_head_that_copies_last_is_named_and_the_terms_are_explained(visit, tmp_path):
     page = visit(jaxdisc.report("sample", out=tmp_path / "page.html", parser="stac"))
-    assert "not for commercial use" in page.inner_text("#about")
+    assert "not for commercial use" in page.text_content("#about")
     assert re.search(r"from \d+ Question_answer_pair · \d+%", page.inner_text("#units"))
     page.click("button:text-is('global')")
     assert "only copies LAST" in page.inner_text(".readout") and "only copies LAST" in page.inner_text("#score")
@@ -106,7 +108,7 @@ def test_a_head_that_copies_last_is_named_and_the_terms_are_explained(visit, tmp
         assert explanation in page.inner_text("body")
     page.click("#show-conversations")
     assert re.search(r"#\d+ · answer · \d+%", page.inner_text("#units")) and "_pair" not in page.inner_text("body")
-    assert "LAST is" in page.inner_text("#about")
+    assert "LAST is" in page.text_content("#about")
 
 
 def test_stores_stand_side_by_side_on_one_scale(visit, store, tmp_path):
@@ -130,8 +132,11 @@ def test_stores_stand_side_by_side_on_one_scale(visit, store, tmp_path):
 
 def test_a_large_store_gives_a_stated_sample(visit, tmp_path):
     store = write_store(tmp_path / "s", random_dialogues(6, 151, most=14), part=200, heads=40)
+    labels = [replace(own, links=(Link(0, 1, "mine"),), labelled=(1,)) for own in store.dialogues() if own.units[1:]][
+        :20
+    ]
     with pytest.warns(jaxdisc.InputWarning, match="random sample of .* of the 151 dialogues") as caught:
-        path = jaxdisc.report(store, out=tmp_path / "page.html", megabytes=1, labels=store.dialogues()[:20])
+        path = jaxdisc.report(store, out=tmp_path / "page.html", megabytes=1, labels=labels)
     assert 0.85e6 < path.stat().st_size <= 1e6
     page = visit(path)
     assert "in 20 dialogues" in page.inner_text("#progress")

@@ -1,19 +1,20 @@
 """Labelling, in real browsers: no label is lost, and none is invented."""
 
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 import jaxdisc
 from jaxdisc import Link
+from jaxdisc.corpus.labels import join_labels
 from tests.support.builders import dialogue, write_corpus, write_store
 from tests.support.oracles import link_set
 from tests.support.page import (
     arcs,
+    click,
     click_units,
     download,
+    each,
     focus,
     help_log,
     in_sight,
@@ -25,90 +26,9 @@ from tests.support.page import (
 
 pytestmark = pytest.mark.slow
 
-HERE = Path(__file__).parent
-RAW = [dialogue(f"chat-{number}", 8, split="chat") for number in range(10)]
-
-
-@pytest.fixture(scope="module")
-def raw_store(tmp_path_factory):
-    return write_store(tmp_path_factory.mktemp("labelling") / "chat.zarr", RAW)
-
-
-@pytest.fixture
-def label(visit, raw_store, tmp_path):
-    """Opens the label view of a page made with some --labels. It has one path, which Firefox keeps labels by."""
-
-    def open_with(*labels):
-        path = jaxdisc.report(raw_store, out=tmp_path / "page.html", parser="light", labels=labels or None)
-        return visit(path, "view=label")
-
-    return open_with
-
-
-def labels_file(path, *links, labelled=None):
-    units = tuple(sorted({link[1] for link in links})) if labelled is None else labelled
-    return write_corpus(path, [dialogue("chat-0", 8, links, "chat", units)])
-
 
 def stored(page):
     return page.evaluate("Object.keys(localStorage).length")
-
-
-def test_a_colleagues_corrections_win_where_nothing_was_edited_since(label, tmp_path):
-    page = label()
-    click_units(page, 2, 0, 3, 0, 4, 0, 5, 0)
-    download(page, tmp_path / "mine.jsonl")
-    corrected = labels_file(tmp_path / "corrected.jsonl", (1, 2), (0, 3), (0, 4))
-    page = label(corrected)
-    assert arcs(page, "yours") == {(1, 2), (0, 3), (0, 4)}
-    assert page.inner_text("#review-count") == "The file corrects 2 messages of your download."
-    assert saved_labels(page, tmp_path) == jaxdisc.read_corpus(corrected)
-    click_units(page, 6, 1)
-    page.reload()
-    assert arcs(page, "yours") == {(1, 2), (0, 3), (0, 4), (1, 6)}
-
-
-def test_a_real_conflict_is_shown_with_a_choice(label, tmp_path):
-    page = label()
-    click_units(page, 3, 0, 4, 0, 5, 0)
-    download(page, tmp_path / "mine.jsonl")
-    click_units(page, 3, 1, 4, 1, 5, 1)  # while the colleague changes two of them
-    page = label(labels_file(tmp_path / "corrected.jsonl", (2, 3), (2, 4), (0, 5)))
-    assert arcs(page, "yours") == {(2, 3), (2, 4), (1, 5)} and rows(page, ":has(.flag)") == [3, 4]
-    page.click("#show-conversations")
-    assert "changed 2 messages differently" in page.inner_text("#review")
-    page.click("#review-next")
-    page.click("#links button:has-text('Yours')")
-    page.click("#links button:has-text('The file')")
-    page.reload()
-    assert arcs(page, "yours") == {(1, 3), (2, 4), (1, 5)} and page.is_hidden("#review")
-    press(page, "z z")
-    assert rows(page, ":has(.flag)") == [3, 4]
-    page.click("#all-mine")
-    assert link_set(saved_labels(page, tmp_path)[0]) == {(1, 3), (1, 4), (1, 5)}
-
-
-def test_an_older_download_or_somebodys_own_work_takes_no_label_away(label, tmp_path):
-    page = label()
-    click_units(page, 2, 0)
-    older = download(page, tmp_path / "older.jsonl")
-    click_units(page, 2, 1, 3, 0, 4, 0)
-    download(page, tmp_path / "newer.jsonl")
-    page = label(older)
-    assert arcs(page, "yours") == {(1, 2), (0, 3), (0, 4)} and page.is_hidden("#review")
-    page = label(labels_file(tmp_path / "theirs.jsonl", (3, 4), (0, 6), (0, 7)))
-    assert arcs(page, "yours") == {(1, 2), (0, 3), (3, 4), (0, 6), (0, 7)}
-    assert page.locator("#units .flag").all_inner_texts() == ["conflict"]
-
-
-def test_units_that_were_unlabelled_stay_so(label, tmp_path):
-    labels = labels_file(tmp_path / "labels.jsonl", (0, 1), (0, 2), (0, 3))
-    page = label(labels)
-    press(page, "ArrowDown u ArrowDown u")
-    page = label(labels)
-    assert arcs(page, "yours") == {(0, 3)}
-    assert saved_labels(page, tmp_path)[0].labelled == (3,)
-    assert arcs(label(labels), "yours") == {(0, 3)}
 
 
 def test_a_accepts_only_what_is_in_sight_and_undo_survives_a_reload(visit, tmp_path):
@@ -120,8 +40,8 @@ def test_a_accepts_only_what_is_in_sight_and_undo_survives_a_reload(visit, tmp_p
     (saved,) = saved_labels(page, tmp_path)
     guessed = link_set(jaxdisc.parse(log, parser="light")[0])
     assert list(saved.labelled) == seen and link_set(saved) == {link for link in guessed if link[1] in seen}
-    page.click("#clear")
-    assert page.is_disabled("#download")
+    click(page, "#clear")
+    assert page.inner_text("#progress") == ""
     page.reload()
     press(page, "z")
     assert page.inner_text("#progress") == f"You labelled {len(seen)} messages"
@@ -162,21 +82,22 @@ def test_outside_the_label_view_no_click_or_key_changes_a_label(visit, tmp_path)
     page = visit(jaxdisc.report(store, out=tmp_path / "page.html"), "view=label")
     press(page, "k")  # so that there is something to undo
     for view in ("conversations", "heads"):
-        page.click(f"#show-{view}")
+        click(page, f"#show-{view}")
         before = page.text_content("#units"), page.text_content("#score")
         click_units(page, 6, 2)
         press(page, "Enter ArrowUp Enter k t u a z Control+z")
         assert (page.text_content("#units"), page.text_content("#score")) == before and stored(page) == 1
 
 
-def test_a_key_acts_on_the_focus_and_the_unit_being_linked_stays_in_sight(visit, tmp_path):
+def test_a_key_acts_on_the_unit_being_linked_or_else_on_the_focus(visit, tmp_path):
     page = visit(threads_page(tmp_path, dialogue("long", 200)), "view=label&line=150")
     press(page, "Enter PageUp PageUp")
     parent = focus(page)
     assert 150 not in in_sight(page) and "long says 150" in page.inner_text("#subject")
     press(page, "Enter")
     assert focus(page) == 150
-    press(page, "Enter ArrowUp ArrowUp t")
+    press(page, "ArrowUp Enter ArrowUp ArrowUp k ArrowUp Enter PageUp PageUp u")  # labels 149, and takes that back
+    press(page, "ArrowUp Enter ArrowUp ArrowUp t")
     page.eval_on_selector("#units", "list => { list.scrollTop = 0 }")
     page.wait_for_selector("#unit-0")
     press(page, "k")  # on a unit that is out of sight, it only brings that back
@@ -234,21 +155,6 @@ def test_going_on_to_the_least_sure_link_and_back_to_the_last_label(visit, tmp_p
     assert focus(page) == links[1].dependent
 
 
-def test_files_that_disagree_and_links_that_do_not_count_are_offered(label, tmp_path):
-    one = labels_file(tmp_path / "one.jsonl", (0, 1), (0, 3), (2, 6), labelled=(1, 3))
-    other = labels_file(tmp_path / "other.jsonl", (0, 2), (1, 3))
-    with pytest.warns(jaxdisc.InputWarning, match="disagree|missing from"):
-        page = label(one, other)
-    assert page.locator("#units .flag").all_inner_texts() == ["files disagree", "link does not count"]
-    (saved,) = saved_labels(page, tmp_path)
-    assert (link_set(saved), saved.labelled) == ({(0, 1), (0, 2), (2, 6)}, (1, 2))
-    press(page, "a")
-    page.click("#review-next")
-    page.click("#links button:has-text('other.jsonl')")
-    page.click("#links button:has-text('The file')")
-    assert {(1, 3), (2, 6)} <= arcs(page, "yours") and page.is_hidden("#review")
-
-
 def test_the_guesses_of_an_earlier_run_are_no_labels(visit, tmp_path):
     page = visit(threads_page(tmp_path, jaxdisc.parse(help_log(), parser="light")), "view=label&line=3")
     press(page, "t")
@@ -260,7 +166,7 @@ def test_labels_of_a_raw_file_fit_its_store_and_its_report(visit, cli, tmp_path)
     raw.write_text("".join(f"{unit.speaker}: {unit.text}\n" for unit in help_log(2).units))
     cli("threads", raw, "--parser", "light", "--out", tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
-    page.click("#show-label")
+    click(page, "#show-label")
     click_units(page, 6, 0)
     labels = download(page, tmp_path / "labels.jsonl")
     click_units(page, 5, 1)
@@ -277,25 +183,60 @@ def test_a_full_storage_is_said_and_loses_nothing(label, tmp_path):
     assert saved_labels(page, tmp_path)[0].labelled == (0,) and page.is_hidden("#unsaved")
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_what_a_browser_remembers_in_each_format_is_taken_over(label, tmp_path, version):
-    remembered = json.loads((HERE / f"remembered_version_{version}.json").read_text())
+def test_two_types_are_typed_one_after_the_other(label, tmp_path):
     page = label()
-    page.evaluate("items => Object.entries(items).forEach((item) => localStorage.setItem(...item))", remembered)
-    page.reload()
-    assert saved_labels(page, tmp_path) == jaxdisc.read_corpus(HERE / "download_version_1.jsonl")
-    press(page, "Home u")
-    click_units(page, 4)
-    press(page, "u")
-    page.reload()
-    assert (1, 4) not in arcs(page, "yours")
-    assert remembered.items() <= page.evaluate("({ ...localStorage })").items()
+    click_units(page, 4, 0, 4)
+    click_units(page, 1, shift=True)
+    click(page, ".chip:nth-child(1) .type")
+    page.keyboard.type("nut")
+    click(page, ".chip:nth-child(2) .type")
+    page.keyboard.type("Answer")
+    click_units(page, 5, 0, 5)
+    click_units(page, 1, shift=True)
+    click(page, ".type")
+    page.keyboard.type("tank")
+    press(page, "Tab Tab")
+    page.keyboard.type("NUT")
+    press(page, "Enter")
+    (saved,) = saved_labels(page, tmp_path)
+    assert saved.links == (Link(0, 4, "nut"), Link(1, 4, "Question_answer_pair"), Link(0, 5, "tank"), Link(1, 5, "nut"))
 
 
-def test_remembered_labels_of_format_1_do_not_hide_a_files(label, tmp_path):
+def test_three_parents_are_told_apart_and_a_double_click_is_one_pick(label):
     page = label()
-    remembered = json.loads((HERE / "remembered_version_1.json").read_text())
-    page.evaluate("items => Object.entries(items).forEach((item) => localStorage.setItem(...item))", remembered)
-    assert label(HERE / "download_version_1.jsonl").is_hidden("#review")
-    page = label(labels_file(tmp_path / "corrected.jsonl", (2, 4)))
-    assert (2, 4) in arcs(page, "yours") and rows(page, ":has(.flag)") == [4]
+    click_units(page, 6)
+    page.dblclick("#unit-0 .number")
+    assert rows(page, ".linking") == [] and arcs(page, "yours") == {(0, 6)}
+    for parent in (2, 4):
+        click_units(page, 6)
+        click_units(page, parent, shift=True)
+    is_whole = """e => e.scrollWidth <= e.clientWidth &&
+      e.getBoundingClientRect().bottom <= links.getBoundingClientRect().bottom"""
+    assert each(page, "#links .clipped", "e => e.textContent") == [f"chat-0 says {unit}" for unit in (0, 2, 4)]
+    assert each(page, "#links :is(.clipped, .type)", is_whole) == [True] * 6
+
+
+def test_last_label_and_undo_on_a_new_page_are_of_the_last_step(label, tmp_path):
+    page = label()
+    press(page, "n t")
+    click(page, "#clear")
+    press(page, "p")
+    click_units(page, 3, 0, 5, 1)
+    page = label(download(page, tmp_path / "mine.jsonl"))
+    press(page, "n n l")
+    assert (page.inner_text("#title"), focus(page)) == ("chat-0", 5)
+    press(page, "z")
+    assert arcs(page, "yours") == {(0, 3)} and page.inner_text("#progress") == "You labelled 1 message in 1 dialogue"
+
+
+def test_a_download_of_a_cut_log_or_of_the_whole_fits_under_the_cut(visit, cli, tmp_path):
+    replies = [(unit - 1, unit, None, None, "file") for unit in range(40) if unit % 5 in (1, 2, 3, 4)]
+    log = write_corpus(tmp_path / "log.jsonl", [dialogue("log", 40, replies, "chat", [reply[1] for reply in replies])])
+    for cut in ([], ["--cut", "thread"]):
+        cli("threads", log, *cut, "--parser", "light", "--out", tmp_path / "page.html", "--force")
+        page = visit(tmp_path / "page.html", "view=label&line=3")
+        press(page, "t")  # which makes one more thread of the download
+        labels = download(page, tmp_path / "labels.jsonl")
+        parts = jaxdisc.read_corpus(log, input_format=jaxdisc.InputFormat(cut="thread"))
+        chosen = join_labels(parts, "the log", labels, jaxdisc.InputFormat(cut="thread")).dialogues
+        assert (chosen[0].id, link_set(chosen[0]), len(chosen)) == ("log-1", {(0, 1), (1, 2), (3, 4)}, 1 if cut else 8)

@@ -1,4 +1,4 @@
-// The reader's place, kept after the # of the address.
+// The reader's place, kept after the # of the address. Opening an entry is a step of the browser's history.
 
 // Browsers refuse a page that changes its address too often.
 const MOST_WRITES = 40;
@@ -15,8 +15,14 @@ function address() {
     line: numberOf(view.unit),
     top: messageRows.topItem ? numberOf(messageRows.topItem) : null,
     thread: view.thread === null ? null : numberOf(view.thread),
-    person: view.person || null,
-    open: view.open ? 1 : null,
+    all: view.whole ? 1 : null,
+    pane: narrow.matches ? view.pane : null,
+    list: view.list === contents.opening.list ? null : view.list,
+    person: view.person === contents.opening.person ? null : view.person,
+    mentions: view.mentions ? 1 : null,
+    since: view.since === openingSpan.since ? null : view.since,
+    until: view.until === openingSpan.until ? null : view.until,
+    status: view.status || null,
     links: view.fileLinks === contents.opening.fileLinks ? null : view.fileLinks ? "file" : "parser",
     search: byId("search").value || null,
     store: (inHeads && view.store) || null,
@@ -28,9 +34,23 @@ function address() {
 
 function writeAddress() {
   if (location.hash === address()) return;
-  tried(() => history.replaceState(null, "", address())); // a sandboxed frame may not
+  tried(() => history.replaceState(isOpened() ? history.state : null, "", address())); // a sandboxed frame may not
   writeTimes.push(performance.now());
   if (writeTimes.length > MOST_WRITES) writeTimes.shift();
+}
+
+function openPlace(changes) {
+  if (!isOpened() || (narrow.matches && view.pane === "list")) {
+    writeAddress();
+    tried(() => history.pushState({ fromList: true }, ""));
+  }
+  change({ pane: "messages", ...changes });
+  writeAddress();
+}
+
+function goBack() {
+  if (history.state?.fromList) history.back();
+  else change({ ...CLOSED, pane: "list" });
 }
 
 function keepAddressLater() {
@@ -52,27 +72,50 @@ function headInAddress(parts) {
   return head === undefined ? {} : { store, head, source: parts.get("source") === "parser" ? "parser" : "head" };
 }
 
-// What the page does not have is passed over. Without `scrolled`, the line is shown whatever was at the top.
-function followAddress(url, scrolled) {
+function filtersInAddress(parts) {
+  const isOn = (name) => parts.has(name) && !["0", "false"].includes(parts.get(name));
+  const chosen = (name, isValid, otherwise) =>
+    parts.has(name) && isValid(parts.get(name)) ? parts.get(name) : otherwise;
+  const isOption = (id) => (value) => [...byId(id).options].some((option) => option.value === value);
+  const { list, person } = contents.opening;
+  const otherList = parts.has("open") ? (isOn("open") ? "questions" : "threads") : list;
+  return {
+    list: chosen("list", (name) => Object.hasOwn(LISTS, name), otherList),
+    person: chosen("person", isOption("person"), person),
+    mentions: isOn("mentions"),
+    since: chosen("since", (text) => !text || isTime(text), openingSpan.since),
+    until: chosen("until", (text) => !text || isTime(text), openingSpan.until),
+    status: chosen("status", isOption("thread-status"), ""),
+    whole: isOn("all"),
+  };
+}
+
+// What the page does not have is passed over.
+function followAddress(url) {
   const parts = new URLSearchParams(new URL(url).hash.slice(1));
   const named = (dialogue) => [keyOf(dialogue), dialogue.record.id].includes(parts.get("dialogue"));
   const dialogue = dialogues.find(named) ?? currentDialogue();
   const unitIn = (name) => (/^\d+$/.test(parts.get(name)) ? unitNumbered(Number(parts.get(name)), dialogue) : null);
-  if (!parts.size) return change({ unit: 0 });
+  if (!parts.size) return view.tab === "conversations" ? filter({ unit: 0 }) : change({ unit: 0 });
 
+  const tab = TABS.includes(parts.get("view")) ? parts.get("view") : view.tab;
+  const isInside = tab === "label" || unitIn("line") || parts.has("thread") || parts.has("search");
+  const top = unitIn("top");
+  // Where only the line was typed anew, it is shown whatever was at the top.
+  const isScrolled = top !== null && (top !== messageRows.topItem || isOpened() || unitIn("line") === view.unit);
   byId("search").value = parts.get("search") ?? "";
   change({
-    tab: TABS.includes(parts.get("view")) ? parts.get("view") : view.tab,
+    tab,
+    pane: parts.get("pane") === "list" || (!parts.has("pane") && !isInside) ? "list" : "messages",
     dialogue: dialogue.number,
     unit: unitIn("line") ?? 0,
     linking: null,
     thread: unitIn("thread"),
-    person: parts.get("person") ?? "",
-    open: parts.has("open"),
+    ...filtersInAddress(parts),
     fileLinks: parts.has("links") ? parts.get("links") === "file" : contents.opening.fileLinks,
-    query: folded(byId("search").value.trim()),
+    query: byId("search").value.trim(),
     ...(contents.stores.length ? headInAddress(parts) : {}),
   });
   if (view.query) change({ match: firstMatchFromHere() });
-  if (scrolled && unitIn("top") !== null) messageRows.scrollTo(unitIn("top"));
+  if (isScrolled) messageRows.scrollTo(top);
 }

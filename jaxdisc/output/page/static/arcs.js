@@ -22,7 +22,7 @@ function arc({ x, y, kind }, end, middle) {
 function drawArcs() {
   const { elements, list } = messageRows;
   const top = list.offsetTop;
-  const end = list.offsetLeft - 2;
+  const end = byId("arcs").clientWidth - 2;
   const height = list.offsetHeight;
   const middles = new Map([...elements].map(([unit, row]) => [unit, row.offsetTop + row.children[1].offsetTop + 10]));
   const middle = (unit) => middles.get(unit) ?? clamp(messageRows.topOf(unit) - top, -100, height + 100);

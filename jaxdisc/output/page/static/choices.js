@@ -4,7 +4,7 @@ const CHOICES = {
   conflict: {
     flag: "conflict",
     question: "You and the file differ:",
-    count: (units) => `You and the file changed ${units} differently; the file's label stands until you choose.`,
+    count: (units) => `You and the file changed ${units} differently.`,
   },
   dispute: {
     flag: "files disagree",
@@ -19,10 +19,16 @@ const CHOICES = {
   corrected: {
     flag: "corrected",
     question: "The file corrects your label:",
-    count: (units) => `The file corrects ${units} of your download.`,
+    count: (units) => `The file corrects your label of ${units}.`,
+  },
+  replaced: {
+    flag: "corrected",
+    question: "One file corrects the other:",
+    count: (units) => `One file corrects another's label of ${units}.`,
   },
 };
-const UNDECIDED = ["conflict", "dispute", "uncounted"];
+const CONFLICTS = ["conflict", "dispute"];
+const UNDECIDED = [...CONFLICTS, "uncounted"];
 const AGAINST_THE_FILE = ["conflict", "corrected"]; // the file's option is the first, and the reader's the last
 
 // As [[unit, choice], ...], in the order of the units.
@@ -34,7 +40,7 @@ function choicesOf({ labels }, kinds = Object.keys(CHOICES)) {
 function goToChoice(skip) {
   const every = dialogues.flatMap((dialogue) => choicesOf(dialogue).map(([unit]) => [dialogue.number, unit]));
   const next = every.find(([dialogue, unit]) => (dialogue - view.dialogue || unit - view.unit) >= skip) ?? every[0];
-  if (next) goTo(...next, { tab: "label", linking: null });
+  if (next) goTo(...next, { tab: "label", linking: null, pane: "messages" });
   focusMessages();
 }
 
@@ -60,9 +66,9 @@ function choiceButtons(unit, { kind, options }) {
   return [span("flag", CHOICES[kind].question), buttons];
 }
 
-function decideAll(option) {
+function decideAll(kinds, option) {
   const labels = (dialogue) =>
-    choicesOf(dialogue, AGAINST_THE_FILE).map(([unit, { options }]) => [unit, options.at(option).links]);
+    choicesOf(dialogue, kinds).map(([unit, { options }]) => [unit, options.at(option).links]);
   relabel(dialogues.map((dialogue) => [dialogue, labels(dialogue)]));
   focusMessages();
 }
@@ -75,12 +81,13 @@ function showChoices() {
   });
   byId("review").hidden = !kinds.length;
   write("review-count", sentences.filter(Boolean).join(" "));
-  const decidable = view.tab === "label" && kinds.some((kind) => AGAINST_THE_FILE.includes(kind));
-  byId("all-mine").hidden = byId("all-files").hidden = !decidable;
+  const decidable = (some) => view.tab === "label" && kinds.some((kind) => some.includes(kind));
+  byId("all-mine").hidden = !decidable(AGAINST_THE_FILE);
+  byId("all-files").hidden = !decidable([...AGAINST_THE_FILE, "replaced"]);
 }
 
 function buildChoices() {
   on("review-next", "click", () => goToChoice(view.tab === "label" ? 1 : 0));
-  on("all-files", "click", () => decideAll(0));
-  on("all-mine", "click", () => decideAll(-1));
+  on("all-files", "click", () => decideAll([...AGAINST_THE_FILE, "replaced"], 0));
+  on("all-mine", "click", () => decideAll(AGAINST_THE_FILE, -1));
 }

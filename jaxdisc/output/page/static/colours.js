@@ -15,7 +15,7 @@ function shade(scale, share) {
   return `rgb(${scale[below].map((low, channel) => Math.round(low + (scale[below + 1][channel] - low) * (place - below)))})`;
 }
 
-// Steps of the golden angle keep the hues of neighbouring threads apart. A thread of one message has none.
+// Steps of the golden angle keep the hues of neighbours apart. A thread of one message has none.
 function tint(element, thread) {
   element.classList.toggle("tinted", thread?.colour !== undefined);
   if (thread?.colour !== undefined) element.style.setProperty("--hue", (250 + 137.5 * thread.colour) % 360);

@@ -10,9 +10,15 @@ const view = {
   unit: 0, // the one that has the focus
   linking: null, // the unit whose parent is being chosen
 
-  thread: null, // the filters; a thread goes by one of its units
-  person: "",
-  open: false,
+  list: "threads", // or "questions", "answers" or "topics"
+  person: "", // the filters
+  mentions: false,
+  since: "",
+  until: "",
+  status: "",
+  thread: null, // the opened one, by the unit that it was opened on
+  whole: false, // whether all messages are shown, while the filters wait
+  pane: "list", // or "messages": a narrow window shows one at a time
   fileLinks: true, // whether the links that the file gives stand in place of the parser's
   query: "",
   match: 0,
@@ -28,12 +34,11 @@ const currentDialogue = () => dialogues[view.dialogue];
 const currentUnits = () => currentDialogue().record.edus;
 const keyOf = ({ record }) => `${record.split}/${record.id}`;
 // A page of some threads counts units among its own, and shows their numbers in the whole log.
-const numberOf = (unit) => currentUnits()[unit].index ?? unit;
+const numberOf = (unit, { record } = currentDialogue()) => record.edus[unit].index ?? unit;
 function unitNumbered(number, { record } = currentDialogue()) {
   const unit = record.edus.findIndex(({ index }, place) => (index ?? place) === number);
   return unit < 0 ? null : unit;
 }
-const timeOf = (unit) => currentDialogue().times?.[unit] ?? currentUnits()[unit].time ?? "";
 
 const plainTypes = new Map(Object.entries(contents.types));
 const plainType = (type) => plainTypes.get(type) ?? type;
@@ -51,12 +56,14 @@ function goldLinks({ edus, relations, labelled }) {
   return byDependent(relations ?? [], edus.length).map((links, unit) => (judged.has(unit) ? links : null));
 }
 
+// With those that only the download holds: of other splits, and, without their text, those that a sample leaves out.
+const everyDialogue = [...dialogues, ...contents.others];
+for (const dialogue of everyDialogue) dialogue.gold = goldLinks(dialogue.record);
+for (const [id, split, size, digest] of contents.leftOut ?? []) {
+  everyDialogue.push({ record: { id, split }, digest, gold: Array(size).fill(null) });
+}
+
 dialogues.forEach((dialogue, number) => {
   dialogue.number = number;
-  dialogue.gold = goldLinks(dialogue.record);
   dialogue.notices = new Set(dialogue.notices);
-  dialogue.given ??= {}; // by unit, from --labels, as are the next two
-  dialogue.uncounted ??= {};
-  dialogue.disputes ??= {};
-  dialogue.log = [];
 });

@@ -23,8 +23,17 @@ const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS(byId("arcs").namespaceURI, tag), attributes, children);
 const span = (name, ...children) => html("span", { class: name }, children);
 const button = (click, ...children) => html("button", { type: "button", click }, children);
+// A text on one line, cut at its own end, whichever way it runs.
+const clipped = (text) => html("span", { class: "clipped", dir: directionOf(text) }, text);
 const radio = (name, value, change, ...label) =>
   html("label", {}, html("input", { type: "radio", name, value, change }), label);
+
+// By most of its first letters, since a message may start with a name or a product in another script.
+function directionOf(text) {
+  const letters = (pattern) => text.slice(0, 200).match(pattern)?.length ?? 0;
+  const backward = letters(/[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/gu);
+  return backward && 3 * backward > letters(/\p{L}/gu) ? "rtl" : "ltr";
+}
 
 // Writing the same text again would make a screen reader repeat it.
 function write(id, text) {
@@ -42,6 +51,27 @@ function cached(inputs, compute) {
     return result;
   };
 }
+
+// The same for each dialogue by itself, by default the current one.
+function cachedForEach(inputs, compute) {
+  const caches = new Map();
+  return (dialogue = currentDialogue()) => {
+    if (!caches.has(dialogue)) caches.set(dialogue, cached(inputs.bind(null, dialogue), compute));
+    return caches.get(dialogue)();
+  };
+}
+
+// Storage may be turned off, or full.
+function tried(action, otherwise) {
+  try {
+    return action();
+  } catch {
+    return otherwise;
+  }
+}
+
+const readItem = (key) => tried(() => localStorage.getItem(key), null);
+const writeItem = (key, text) => tried(() => localStorage.setItem(key, text) ?? true, false);
 
 const range = (start, stop) => Array.from({ length: stop - start }, (_, index) => start + index);
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
@@ -61,3 +91,5 @@ function rank(numbers, value) {
   }
   return low;
 }
+
+const has = (numbers, value) => numbers[rank(numbers, value)] === value;

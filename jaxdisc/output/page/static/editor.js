@@ -4,7 +4,9 @@ let redoable = [];
 const passed = new Set(); // the unsure links that the reader has already been led to
 
 const say = (text) => write("status", text);
-const standingLinks = (unit) => drawnLinks()[unit].map(({ x, y, type }) => ({ x, y, type }));
+// While the reader looks for a parent, the focus is on a candidate, and commands are for the unit being linked.
+const subject = () => view.linking ?? view.unit;
+const shownLinks = (unit) => drawnLinks()[unit].map(({ x, y, type }) => ({ x, y, type }));
 
 function relabel(edits, changes = {}) {
   if (view.tab !== "label") return;
@@ -15,16 +17,16 @@ function relabel(edits, changes = {}) {
 
 // `labels` is [[unit, links or null], ...], in the current dialogue.
 const label = (labels, changes) => relabel([[currentDialogue(), labels]], changes);
-const labelAndGoOn = (links) => label([[view.unit, links]], { unit: view.unit + 1 });
+const labelAndGoOn = (links) => label([[subject(), links]], { unit: subject() + 1 });
 
 // The first pick is a dependent, and the second its parent. A later unit cannot be that, so it is a new first pick.
 function pickUnit(unit, another) {
   const y = view.linking;
   if (y === null || unit >= y) return change({ unit, linking: unit === y || unit === 0 ? null : unit });
-  const links = standingLinks(y);
-  const same = links.find(({ x }) => x === unit);
+  const links = shownLinks(y);
+  const existing = links.find(({ x }) => x === unit);
   const others = another ? links.filter(({ x }) => x !== unit) : [];
-  label([[y, another && same ? others : [...others, same ?? { x: unit, y }]]], { unit: y });
+  label([[y, another && existing ? others : [...others, existing ?? { x: unit, y }]]], { unit: y });
 }
 
 // Neither a gold link nor a unit that waits for a choice is a guess.
@@ -32,8 +34,8 @@ const isGuess = (dialogue, unit) => !answer(dialogue, unit) && !dialogue.labels.
 
 function keepInSight() {
   const units = messageRows.inSight().filter((unit) => isGuess(currentDialogue(), unit));
-  label(units.map((unit) => [unit, standingLinks(unit)]));
-  const numbers = units.map(numberOf);
+  label(units.map((unit) => [unit, shownLinks(unit)]));
+  const numbers = units.map((unit) => numberOf(unit));
   say(units.length ? `Kept ${units.length} in sight, #${numbers[0]} to #${numbers.at(-1)}.` : "No guess is in sight.");
 }
 
@@ -62,12 +64,11 @@ function redo() {
   goToEdits(edits, "Redid");
 }
 
-// That of the latest step; before any, the last one that the page came with.
+// Before any step in this browser, the last one that the page came with.
 function goToLastLabel() {
-  const [[dialogue, step] = []] = latestStep();
-  const labelled = dialogue ?? dialogues.findLast(({ labels }) => labels.own.size);
-  const unit = step?.changes.at(-1).unit ?? [...labelled.labels.own.keys()].reduce((a, b) => Math.max(a, b));
-  goTo(labelled.number, unit, { linking: null });
+  const dialogue = withLatest("last").at(-1) ?? dialogues.findLast(({ labels }) => labels.own.size);
+  const unit = dialogue.labels.last?.unit ?? [...dialogue.labels.own.keys()].reduce((a, b) => Math.max(a, b));
+  goTo(dialogue.number, unit, { linking: null });
 }
 
 // Each press goes on to the next, and after the last it starts again with those that are still unlabelled.
@@ -90,9 +91,9 @@ function goToLeastSure() {
 }
 
 const ACTIONS = {
-  keep: () => labelAndGoOn(standingLinks(view.unit)),
+  keep: () => labelAndGoOn(shownLinks(subject())),
   thread: () => labelAndGoOn([]),
-  unlabel: () => label([[view.unit, null]]),
+  unlabel: () => label([[subject(), null]], { unit: subject() }),
   rest: keepInSight,
   last: goToLastLabel,
   unsure: goToLeastSure,
@@ -101,76 +102,20 @@ const ACTIONS = {
   clear: clearDialogue,
 };
 
-// Plain words stand for their type. Any other text is a type of the reader's own.
-function typeNamed(words) {
-  const known = [...plainTypes].find(([, plain]) => plain === words);
-  return plainTypes.has(words) ? words : (known?.[0] ?? (words || undefined));
-}
-
-// Typing changes nothing until Enter, a suggestion or leaving the field confirms it.
-function typeField(link) {
-  const dialogue = currentDialogue();
-  const links = standingLinks(link.y);
-  let confirmed = link.type ? plainType(link.type) : "";
-  const confirm = ({ target }) => {
-    if (target.value.trim() === confirmed) return;
-    confirmed = target.value.trim();
-    const typed = links.map((other) => (other.x === link.x ? { ...other, type: typeNamed(confirmed) } : other));
-    relabel([[dialogue, [[link.y, typed]]]]);
-  };
-  const keydown = (event) => {
-    if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
-    if (event.key === "Escape") event.target.value = confirmed;
-    focusMessages();
-    confirm(event);
-  };
-  const name = `The type of the link to #${numberOf(link.x)}`;
-  const look = { class: "type", placeholder: "Type (optional)", "aria-label": name };
-  return html("input", { ...look, list: "types", value: confirmed, change: confirm, keydown });
-}
-
-function linkChip(link) {
-  const remove = () => {
-    label([[link.y, standingLinks(link.y).filter(({ x }) => x !== link.x)]]);
-    focusMessages();
-  };
-  const name = `Remove the link to #${numberOf(link.x)}`;
-  return span(
-    "chip",
-    span("line", quotation(link.x)),
-    span("quiet", linkFacts({ ...link, type: undefined })),
-    typeField(link),
-    html("button", { type: "button", click: remove, title: name, "aria-label": name }, "×"),
-  );
-}
-
-const showLinksOfUnit = cached(
-  () => [drawnLinks(), view.unit],
-  (incoming, unit) => {
-    const choice = currentDialogue().labels.choices.get(unit);
-    const links = incoming[unit];
-    const standing = [
-      span("quiet", `#${numberOf(unit)} ${links.length ? "replies to" : "starts a thread."}`),
-      links.map(linkChip),
-    ];
-    fill(byId("links"), choice ? choiceButtons(unit, choice) : standing);
-  },
-);
-
 function showEditor() {
   const { own } = currentDialogue().labels;
   const linking = view.linking !== null;
   byId("subject").classList.toggle("linking", linking);
   fill(byId("subject"), [
-    span("line", quotation(view.linking ?? view.unit)),
+    span("line", quotation(subject())),
     span("quiet", linking ? "Now choose what it replies to. Shift adds a parent, Esc cancels." : "Enter links it."),
   ]);
   showLinksOfUnit();
-  const canUndo = latestStep().length > 0;
+  const canUndo = dialogues.some(({ labels }) => labels.step);
   byId("undo").disabled = !canUndo;
   byId("redo").disabled = !redoable.length;
-  byId("last").disabled = !canUndo && !dialogues.some(({ labels }) => labels.own.size);
-  byId("unlabel").disabled = !own.has(view.unit);
+  byId("last").disabled = !dialogues.some(({ labels }) => labels.own.size);
+  byId("unlabel").disabled = !own.has(subject());
   byId("clear").disabled = !own.size;
 }
 
@@ -184,9 +129,5 @@ function buildEditor() {
   }
   // Shift with a click adds a parent, and must not select the text in between.
   on("units", "mousedown", (event) => view.tab === "label" && event.shiftKey && event.preventDefault());
-  const words = new Map([...plainTypes].reverse().map(([type, plain]) => [plain, type]));
-  fill(
-    byId("types"),
-    [...words].reverse().map(([value, type]) => html("option", { value }, `${value} (${type})`)),
-  );
+  suggestTypes();
 }

@@ -1,4 +1,4 @@
-// The keyboard. Typing in a field or in a list of the sidebar is never a command.
+// The keyboard. Typing in a field or in a list of the sidebar never changes a label.
 
 // The Latin letter on the key; on a layout of another script, the one that is in its place.
 function letterOf({ key, code }) {
@@ -36,10 +36,13 @@ function labelCommand(event, letter) {
     const id = { Z: event.shiftKey ? "redo" : "undo", Y: "redo" }[letter];
     return id && (() => byId(id).click());
   }
-  if (event.key === "Escape") return () => change({ unit: view.linking ?? view.unit, linking: null });
+  if (event.key === "Escape") return () => change({ unit: subject(), linking: null });
   const action = /^[A-Z]$/.test(letter) && byId("actions").querySelector(`[aria-keyshortcuts=${letter}]`);
   // The reader may have scrolled away from the focus, and must see what a key changes.
-  const unseen = ["keep", "thread", "unlabel"].includes(action?.id) && !messageRows.inSight().includes(view.unit);
+  const unseen =
+    ["keep", "thread", "unlabel"].includes(action?.id) &&
+    view.linking === null &&
+    !messageRows.inSight().includes(view.unit);
   if (unseen) return showFocusFirst;
   return action && (() => action.click());
 }
@@ -52,13 +55,19 @@ function showFocusFirst() {
 
 function command(event) {
   const { target, ctrlKey, metaKey, altKey } = event;
-  if (target.matches("input:not([type=radio], [type=checkbox]), select, #threads")) return null;
+  if (target.matches("input:not([type=radio], [type=checkbox])")) return null;
   if (event.key === "/" && !metaKey && ctrlKey === altKey) return focusSearch; // with AltGr too
   if (altKey) return null;
 
   const letter = letterOf(event);
   // The browser's own search would see only the rows in sight. A second Ctrl+F, from the field, opens it all the same.
   if (letter === "F" && (ctrlKey || metaKey)) return focusSearch;
+  if (target.matches("select")) return null;
+  if (view.tab === "conversations" && !ctrlKey && !metaKey) {
+    if (letter === "J" || letter === "K") return () => stepEntry(letter === "J" ? 1 : -1);
+    if (event.key === "Escape" && isOpened()) return goBack;
+  }
+  if (target === byId("entries")) return null;
   const labelling = view.tab === "label" && labelCommand(event, letter);
   if (labelling || ctrlKey || metaKey) return labelling;
   if (letter === "N" || letter === "P") return () => stepDialogue(letter === "N" ? 1 : -1);

@@ -1,150 +1,146 @@
-// The reader's labels are those of the page's file, with the logged edits on top.
-//
-// An edit stands if it was made on this file, or if the file has for its unit what the edit started from, or nothing.
-// An edit that was downloaded before this file came gives way to it. Any other edit that differs is a conflict.
+// The reader's labels: those of the page's files, merged with those that the browser remembers.
 
-const signature = (links) => links && [...new Set(links.map(({ x, type }) => `${x} ${type ?? ""}`))].sort().join("\n");
-const same = (one, other) => signature(one ?? null) === signature(other ?? null);
+let labelsResolved = 0; // how often, so that what follows from all dialogues' labels can be cached
 
-// Of each unit's links: two 32-bit FNV-1a hashes with different primes.
-function fingerprint(answers) {
-  const text = JSON.stringify(answers.map(signature));
-  const hash = (prime) => {
-    let value = 0x811c9dc5;
-    for (let index = 0; index < text.length; index++) value = Math.imul(value ^ text.charCodeAt(index), prime);
-    return (value >>> 0).toString(36);
-  };
-  return hash(0x01000193) + hash(0x5bd1e995);
+function loggedEntries({ former, log }) {
+  const struck = new Set(log.map(({ undoes, labels }) => !labels.length && undoes));
+  return [...former, ...log.filter(({ id }) => !struck.has(id))];
 }
 
-// What the page's file says of a unit: --labels, else the gold links, else null.
-const filed = (dialogue, unit) => dialogue.given[unit] ?? dialogue.gold[unit];
+const sourceOf = (label) => (label.mine ? "Yours" : label.file || "An earlier download");
+const optionOf = (label) => ({ name: sourceOf(label), links: label.links });
 
-function filePrints(dialogue) {
-  const { gold } = dialogue;
-  return (dialogue.prints ??= [fingerprint(gold), fingerprint(gold.map((_, unit) => filed(dialogue, unit)))]);
-}
-
-const madeOnThisFile = (dialogue, entry) => entry.on.includes(filePrints(dialogue)[1]);
-
-// Without the entries that were undone, and those that undid them.
-function notUndone(entries) {
-  const ids = new Set(entries.map((entry) => entry.id));
-  const undone = new Set(entries.map((entry) => entry.undoes));
-  return entries.filter((entry) => !undone.has(entry.id) && !ids.has(entry.undoes));
-}
-
-// By unit: where some entries started from, where they ended, and whether `isSure` held for any of them.
-function netChanges(entries, isSure = () => false) {
-  const net = new Map();
-  for (const entry of entries) {
-    const sure = isSure(entry);
-    for (const { unit, from, to } of entry.changes) {
-      const earlier = net.get(unit) ?? { from, sure };
-      net.set(unit, { from: earlier.from, to, sure: sure || earlier.sure });
-    }
-  }
-  return net;
-}
-
-// The index in the log of the download that the file is, or is a corrected copy of. -1 if there is none.
-function sourceDownload(dialogue) {
-  const { log } = dialogue;
-  const met = log.findIndex((entry) => madeOnThisFile(dialogue, entry) || entry.downloaded === filePrints(dialogue)[1]);
-  if (met >= 0 && !madeOnThisFile(dialogue, log[met])) return met;
-
-  const download = (met < 0 ? log : log.slice(0, met)).findLastIndex((entry) => entry.downloaded);
-  const sent = [...netChanges(notUndone(log.slice(0, download + 1)))].filter(([, { to }]) => to);
-  // A file that lacks most of those units is somebody's own work, and no copy.
-  const shared = sent.filter(([unit]) => filed(dialogue, unit));
-  return 2 * shared.length >= sent.length ? download : -1;
-}
-
-// The reader's labels in a download, by unit, that the file has changed.
-function correctedLabels(dialogue, download) {
-  const mark = dialogue.log[download];
-  if (!mark || mark.downloaded === filePrints(dialogue)[1]) return [];
-  const ofThatPage = notUndone(dialogue.log.slice(0, download)).filter((entry) => mark.on.includes(entry.on.at(-1)));
-  return [...netChanges(ofThatPage)].filter(
-    ([unit, { to }]) => !same(to ?? dialogue.gold[unit], filed(dialogue, unit)),
+function conflictChoice(labels) {
+  const sorted = labels.toSorted((one, other) => Boolean(one.mine) - Boolean(other.mine));
+  const options = sorted.filter(
+    (label, index) => !sorted.slice(index + 1).some(({ links }) => same(links, label.links)),
   );
+  return { kind: sorted.at(-1).mine ? "conflict" : "dispute", options: options.map(optionOf) };
+}
+
+// Where labels that are new to this browser replace the reader's, or another file's, with something else.
+function correctionChoice(labels, links, remembered, corrected = []) {
+  const isIn = (some) => (label) => some.some(({ id }) => id === label.id);
+  const news = labels.find((label) => !isIn(remembered)(label));
+  const before = verdict(remembered);
+  const yours = before.conflict ? remembered.findLast(({ mine }) => mine) : before;
+  const earlier = [...corrected, ...(yours && !remembered.every(isIn(labels)) ? [{ ...yours, mine: true }] : [])];
+  const lost = news && earlier.findLast((label) => !same(label.links, links));
+  if (!lost) return null;
+  const options = [{ name: news.file || "The file", links }, optionOf(lost)];
+  return { kind: lost.mine ? "corrected" : "replaced", options };
 }
 
 // Sets `dialogue.labels`:
-//   own      By unit, the reader's links, which stand in place of the gold ones.
-//   choices  By unit, {kind, options: [{name, links}]} where the reader should choose.
-//   step     The entry that undo would take back.
+//   standing  By unit, the labels that no other replaces.
+//   own       By unit, the links that those come to, which stand in place of the gold ones.
+//   choices   By unit, {kind, options: [{name, links}]} where the reader should choose, or may.
+//   areNew    Whether the browser has any that the page was not written with.
+//   step      The entry that undo would take back, with those of its labels that still hold.
+//   last      The reader's latest label that still holds, as {id of its entry, unit}.
 function resolve(dialogue) {
-  const own = new Map(Object.entries(dialogue.given).map(([unit, links]) => [Number(unit), links]));
-  const choices = choicesOfFiles(dialogue);
-  const offer = (kind, unit, links) => {
-    const others = choices.get(unit)?.options ?? [{ name: "The file", links: filed(dialogue, unit) }];
-    choices.set(unit, { kind: choices.get(unit)?.kind ?? kind, options: [...others, { name: "Yours", links }] });
-  };
-
-  const download = sourceDownload(dialogue);
-  const entries = notUndone(dialogue.log.slice(download + 1));
-  const edits = netChanges(entries, (entry) => madeOnThisFile(dialogue, entry));
-  for (const [unit, { to }] of correctedLabels(dialogue, download)) {
-    if (!edits.has(unit) && !choices.has(unit)) offer("corrected", unit, to);
+  const entries = loggedEntries(dialogue);
+  const remembered = byUnit(entries.flatMap(({ labels }) => labels));
+  const merged = new Map(dialogue.filed);
+  for (const [unit, labels] of remembered) {
+    remembered.set(unit, standing(labels));
+    merged.set(unit, standing([...(merged.get(unit) ?? []), ...labels]));
   }
-  for (const [unit, { from, to, sure }] of edits) {
-    const inFile = filed(dialogue, unit);
-    const result = to ?? dialogue.gold[unit];
-    if (sure) choices.delete(unit);
-    if (sure || !inFile || same(from, inFile) || same(result, inFile)) {
-      if (to) own.set(unit, to);
-      else own.delete(unit);
-    } else if (!same(from, result)) {
-      offer("conflict", unit, to);
-    }
-  }
-  const step = entries.findLast((entry) => entry.changes.length && !entry.undoes && !entry.takenOver);
-  dialogue.labels = { own, choices, step };
-}
 
-function choicesOfFiles({ disputes, uncounted }) {
+  const own = new Map();
   const choices = new Map();
-  for (const [unit, links] of Object.entries(uncounted)) {
-    choices.set(Number(unit), { kind: "uncounted", options: [{ name: "The file", links }] });
+  for (const [unit, links] of Object.entries(dialogue.uncounted)) {
+    if (!remembered.has(Number(unit)))
+      choices.set(Number(unit), { kind: "uncounted", options: [{ name: "The file", links }] });
   }
-  for (const [unit, options] of Object.entries(disputes)) choices.set(Number(unit), { kind: "dispute", options });
-  return choices;
+  for (const [unit, labels] of merged) {
+    const { links, conflict } = verdict(labels);
+    if (links) own.set(unit, links);
+    const compared = dialogue.filed.has(unit) && (remembered.has(unit) || dialogue.corrected.has(unit));
+    const choice = conflict
+      ? conflictChoice(labels)
+      : compared && correctionChoice(labels, links, remembered.get(unit) ?? [], dialogue.corrected.get(unit));
+    if (choice) choices.set(unit, choice);
+  }
+
+  const undone = new Set(entries.map(({ undoes }) => undoes));
+  const steps = entries.filter(({ id, before, undoes }) => before && !undoes && !undone.has(id));
+  const holds = ({ unit, links }) => merged.get(unit).some((label) => same(label.links, links));
+  const isLabel = (label) => label.links && holds(label);
+  const step = steps.findLast(({ labels }) => labels.some(holds));
+  const last = steps.findLast(({ labels }) => labels.some(isLabel));
+  labelsResolved++;
+  dialogue.labels = {
+    standing: merged,
+    own,
+    choices,
+    areNew: [...remembered.keys()].some((unit) => !same(own.get(unit), verdict(dialogue.filed.get(unit) ?? []).links)),
+    step: step && { ...step, labels: step.labels.filter(holds) },
+    last: last && { id: last.id, unit: last.labels.findLast(isLabel).unit },
+  };
 }
 
 // A unit's right links: the reader's, else the gold ones, else null where nobody knows.
 const answer = (dialogue, unit) => dialogue.labels.own.get(unit) ?? dialogue.gold[unit];
+const standingOn = (dialogue, unit) => dialogue.labels.standing.get(unit) ?? [];
+const newLabel = (earlier, unit, links) => ({ id: randomId(), unit, links, replaces: ancestry(earlier), mine: true });
+const withoutSource = ({ id, unit, links, replaces }) => ({ id, unit, links, replaces });
+
+// To say again what stands is no new label, which would conflict with a colleague's correction. It accepts theirs.
+function labelsFor(dialogue, unit, links) {
+  const kind = dialogue.labels.choices.get(unit)?.kind;
+  const earlier = standingOn(dialogue, unit);
+  if (UNDECIDED.includes(kind) || !same(links, dialogue.labels.own.get(unit))) return [newLabel(earlier, unit, links)];
+  return kind ? earlier.map(withoutSource) : [];
+}
 
 // One step, which may span dialogues: `edits` is [[dialogue, [[unit, links or null], ...]], ...].
-function recordStep(edits, undoes) {
+function recordStep(edits) {
   const id = newId();
-  for (const [dialogue, labels] of edits.filter(([, labels]) => labels.length)) {
-    const changes = labels.map(([unit, to]) => ({ unit, from: answer(dialogue, unit), to }));
-    append(dialogue, id, { on: filePrints(dialogue), changes, undoes });
+  for (const [dialogue, wanted] of edits) {
+    const labels = wanted.flatMap(([unit, links]) => labelsFor(dialogue, unit, links));
+    if (!labels.length) continue;
+    const before = labels.map(({ unit }) => [unit, standingOn(dialogue, unit).map(({ links }) => links)]);
+    append(dialogue, id, { labels, before: Object.fromEntries(before) });
     resolve(dialogue);
   }
 }
 
-// The latest step of any tab, as [[dialogue, its entry], ...].
-function latestStep() {
-  const steps = dialogues.map((dialogue) => [dialogue, dialogue.labels.step]).filter(([, step]) => step);
-  const latest = steps.reduce((id, [, step]) => (step.id > id ? step.id : id), "");
-  return steps.filter(([, step]) => step.id === latest);
+// Of any tab: the dialogues that have the latest `step`, or `last`.
+function withLatest(name) {
+  const latest = dialogues.reduce((id, { labels }) => (labels[name]?.id > id ? labels[name].id : id), "");
+  return dialogues.filter(({ labels }) => labels[name]?.id === latest);
+}
+
+// A step that others may have is taken back by new labels. Any other is struck out, as if it had never been made.
+function labelsThatUndo(dialogue, { id, labels, before }) {
+  const isOut = !dialogue.log.some((entry) => entry.id === id) || dialogue.log.some((e) => e.downloaded && e.id > id);
+  return [...byUnit(isOut ? labels : [])].flatMap(([unit, [{ links }]]) => {
+    const earlier = standingOn(dialogue, unit).filter((label) => same(label.links, links));
+    return (before[unit].length ? before[unit] : [null]).map((former) => newLabel(earlier, unit, former));
+  });
 }
 
 // Returns the edits that were taken back, as `recordStep` takes them.
 function undoStep() {
   readEntries().forEach(resolve);
-  const parts = latestStep();
-  const edits = (end) => parts.map(([dialogue, { changes }]) => [dialogue, changes.map((c) => [c.unit, c[end]])]);
-  if (parts.length) recordStep(edits("from"), parts[0][1].id);
-  return edits("to");
+  const id = newId();
+  return withLatest("step").map((dialogue) => {
+    const { step } = dialogue.labels;
+    append(dialogue, id, { labels: labelsThatUndo(dialogue, step), undoes: step.id });
+    resolve(dialogue);
+    return [dialogue, [...new Map(step.labels.map(({ unit, links }) => [unit, links]))]];
+  });
 }
 
 function restoreLabels() {
+  for (const dialogue of everyDialogue) {
+    const { history = [], corrected = [], uncounted = {} } = dialogue;
+    Object.assign(dialogue, { filed: byUnit(history), corrected: byUnit(corrected), uncounted, former: [], log: [] });
+  }
+  readFormerEntries();
   readEntries();
-  dialogues.forEach(takeOver);
-  dialogues.forEach(resolve);
+  everyDialogue.forEach(resolve);
   addEventListener("storage", ({ key }) => {
     const changed = readEntries(key ? [key] : []);
     changed.forEach(resolve);

@@ -4,11 +4,11 @@
 // Gold links repeat, and a repeat is neither drawn nor counted.
 function ofKind(links, kind) {
   const first = (link, index) => links.findIndex(({ x }) => x === link.x) === index;
-  return links.filter(first).map(({ x, y, type }) => ({ x, y, type, kind }));
+  return links.filter(first).map(({ x, y, type, origin }) => ({ x, y, type, origin, kind }));
 }
 
-const guessedLinks = cached(
-  () => [currentDialogue()],
+const guessedLinks = cachedForEach(
+  (dialogue) => [dialogue],
   ({ parsed, gold }) => {
     const links = parsed.map((link) => ({ ...link, kind: "guessed" }));
     return byDependent(links, gold.length);
@@ -16,19 +16,20 @@ const guessedLinks = cached(
 );
 
 // A unit's known links, as in `threads`; without them, or without the file's links, the parser's likeliest.
-const threadLinks = cached(
-  () => [currentDialogue(), view.fileLinks],
-  ({ gold }, fileLinks) => {
-    const likeliest = (links) => links.toSorted((one, other) => one.confidence - other.confidence).slice(-1);
+const threadLinks = cachedForEach(
+  (dialogue) => [dialogue.gold, guessedLinks(dialogue), view.fileLinks],
+  (gold, guessed, fileLinks) => {
+    const likeliest = (links) =>
+      links.length > 1 ? links.toSorted((one, other) => one.confidence - other.confidence).slice(-1) : links;
     const given = (unit) => fileLinks && gold[unit] && ofKind(gold[unit], "given");
-    return guessedLinks().map((links, unit) => given(unit) || likeliest(links));
+    return guessed.map((links, unit) => given(unit) || likeliest(links));
   },
 );
 
 // What a label would replace: all of a unit's gold links, else all the parser's.
-const editableLinks = cached(
-  () => [currentDialogue()],
-  ({ gold }) => guessedLinks().map((links, unit) => (gold[unit] ? ofKind(gold[unit], "given") : links)),
+const editableLinks = cachedForEach(
+  (dialogue) => [dialogue.gold, guessedLinks(dialogue)],
+  (gold, guessed) => guessed.map((links, unit) => (gold[unit] ? ofKind(gold[unit], "given") : links)),
 );
 
 // Where the parser's guesses have seen the known links, `scored` has those that have not.
@@ -81,8 +82,8 @@ function withoutCycles(incoming) {
 const BASE_LINKS = { conversations: threadLinks, label: editableLinks, heads: predictedLinks };
 
 // For each unit, the links to it.
-const drawnLinks = cached(
-  () => [view.tab, BASE_LINKS[view.tab](), currentDialogue().labels],
+const drawnLinks = cachedForEach(
+  (dialogue) => [view.tab, BASE_LINKS[view.tab](dialogue), dialogue.labels],
   (tab, base, { own }) => {
     if (tab === "heads") return judged(base, currentDialogue());
     return withoutCycles(base.map((links, unit) => (own.has(unit) ? ofKind(own.get(unit), "yours") : links)));

@@ -3,16 +3,17 @@
 const TABS = ["conversations", "label", ...(contents.stores.length ? ["heads"] : [])];
 
 const showTab = cached(
-  () => [view.tab],
-  (tab) => {
-    document.body.className = `in-${tab}`;
+  () => [view.tab, view.pane],
+  (tab, pane) => {
+    document.body.className = `in-${tab} at-${pane}`;
+    for (const choice of byId("panes").children) choice.setAttribute("aria-pressed", choice.value === pane);
     for (const part of document.querySelectorAll("[data-tabs]")) part.hidden = !part.dataset.tabs.includes(tab);
     for (const choice of byId("tabs").children) choice.setAttribute("aria-pressed", choice.value === tab);
   },
 );
 
 const PARTS = {
-  conversations: [showFilters, showReplies],
+  conversations: [showFilters, showOpened, showReplies],
   label: [showEditor],
   heads: [showHeatmaps, showChoiceOfHead, showSource, showScores, showMatrix],
 };
@@ -22,7 +23,7 @@ function change(changes) {
   Object.assign(view, changes);
   const units = shownUnits();
   view.unit = units[Math.min(rank(units, view.unit), units.length - 1)] ?? 0;
-  const moved = ["unit", "tab", ...Object.keys(NO_FILTERS)].some((name) => name in changes);
+  const moved = ["unit", "tab", "pane", ...Object.keys(CLOSED)].some((name) => name in changes);
 
   say("");
   showTab();
@@ -31,20 +32,21 @@ function change(changes) {
   showChoices();
   showDialogues();
   showSearch();
+  if (view.tab !== "heads") showList(!moved);
   for (const show of PARTS[view.tab]) show();
   showMessages(!moved);
-  if (view.tab !== "heads") showThreads();
   keepAddress();
 }
 
-// Filters that would hide the unit are lifted.
+// A unit that the filters would hide is shown among all messages, from where the reader can go back.
 function goTo(dialogue, unit, changes = {}) {
-  if (dialogue !== view.dialogue) Object.assign(view, { dialogue, linking: null, thread: null, person: "" });
-  Object.assign(view, changes);
-  change({ ...(shownUnits().includes(unit) ? {} : NO_FILTERS), unit });
+  const place = { ...(dialogue === view.dialogue ? {} : { dialogue, linking: null, thread: null }), unit, ...changes };
+  const isShown = changes.tab === "label" || has(shownUnits(dialogues[dialogue]), unit);
+  if (isShown) change(place);
+  else openPlace({ ...place, whole: true });
 }
 
-const chooseDialogue = (dialogue) => change({ dialogue, unit: 0, linking: null, thread: null, person: "" });
+const chooseDialogue = (dialogue) => change({ dialogue, unit: 0, linking: null, ...CLOSED });
 
 function stepDialogue(step) {
   if (dialogues[view.dialogue + step]) chooseDialogue(view.dialogue + step);
@@ -55,10 +57,11 @@ function buildTabs() {
   for (const choice of byId("tabs").children) {
     choice.hidden = !TABS.includes(choice.value);
     choice.addEventListener("click", () => {
-      change({ tab: choice.value, linking: null });
+      change({ tab: choice.value, linking: null, pane: "messages" });
       if (choice.value !== "heads") focusMessages();
     });
   }
+  for (const choice of byId("panes").children) choice.addEventListener("click", () => change({ pane: choice.value }));
 }
 
 document.title = `${contents.title} · jaxdisc`;
@@ -68,6 +71,7 @@ buildTheme();
 buildTabs();
 buildSidebar();
 buildFilters();
+buildLists();
 buildSearch();
 buildEditor();
 buildChoices();
@@ -79,7 +83,8 @@ if (contents.stores.length) {
 on("download", "click", downloadLabels);
 on("units", "scroll", keepAddressLater);
 // By now, a late `writeAddress` may have put the old place back in `location`.
-addEventListener("hashchange", ({ newURL }) => followAddress(newURL, false));
+addEventListener("hashchange", ({ newURL }) => followAddress(newURL));
 
-followAddress(location.href, performance.getEntriesByType("navigation")[0]?.type !== "navigate");
+Object.assign(view, openingSpan);
+followAddress(location.href);
 if (view.tab !== "heads") focusMessages();

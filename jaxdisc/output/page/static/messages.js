@@ -2,16 +2,9 @@
 
 const UNSURE = 0.5;
 const SIGNS = { correct: "✓", false: "✗", missed: "○", predicted: "→", yours: "✎", given: "↰", guessed: "↰" };
-const CLOCK = /^(.*?)[\s,T]*(\d{1,2}:\d{2}(?::\d{2})?)(?:[.,]\d+)?(\s?[AP]\.?M\.?)?/i;
+const MEETING = { units: 100, speakers: 12 }; // at least and at most
 
 const excerpt = (text) => (text.length > 200 ? `${text.slice(0, 200).toWellFormed()}…` : text);
-
-// A row shows the clock, and the day only where it changes.
-function clockAndDay(unit) {
-  const time = timeOf(unit);
-  const [, day, clock, half] = time.match(CLOCK) ?? [];
-  return clock ? { day, clock: clock + (half ?? "") } : { day: time, clock: "" };
-}
 
 // A message on one line, where another refers to it.
 function quotation(unit) {
@@ -21,9 +14,25 @@ function quotation(unit) {
     " ",
     html("bdi", { class: "speaker" }, speaker),
     " ",
-    html("bdi", {}, excerpt(text)),
+    clipped(excerpt(text)),
   ];
 }
+
+// Where a link comes from, or how sure the parser is of it.
+function linkSource({ kind, origin, confidence }) {
+  const known = { yours: "your label", given: origin === "file" ? "sent as a reply" : "known" };
+  return known[kind] ?? `${percent(confidence)} sure`;
+}
+
+// In a meeting, threads tell little apart, and each speaker has a colour. Null for any other dialogue.
+const speakerColours = cachedForEach(
+  (dialogue) => [dialogue],
+  ({ record: { edus }, topics }) => {
+    const names = [...new Set(edus.map(personOf))];
+    const isMeeting = topics.length || (edus.length >= MEETING.units && names.length <= MEETING.speakers);
+    return isMeeting ? new Map(names.map((name, colour) => [name, { colour }])) : null;
+  },
+);
 
 function judgedNote({ x, kind, type, gold, confidence }) {
   const parts = [
@@ -35,9 +44,10 @@ function judgedNote({ x, kind, type, gold, confidence }) {
   return html("bdi", { class: kind, title: `${kind} link from unit ${x}` }, parts.filter(Boolean).join(" "));
 }
 
-function replyNote({ x, kind, type, confidence }) {
-  const parts = [`${SIGNS[kind]} #${numberOf(x)}`, type && plainType(type), kind === "given" && "given"];
-  if (kind === "guessed") parts.push(percent(confidence));
+function replyNote(link, withType) {
+  const { x, kind, type, confidence } = link;
+  const source = { guessed: percent(confidence), given: linkSource(link) }[kind];
+  const parts = [`${SIGNS[kind]} #${numberOf(x)}`, withType && type && plainType(type), source];
   const look = { class: confidence < UNSURE ? `${kind} unsure` : kind, title: `Replies to #${numberOf(x)}` };
   return html("bdi", look, parts.filter(Boolean).join(" · "));
 }
@@ -50,12 +60,16 @@ function notesOf(unit) {
 
   const thread = threadOfUnit()[unit];
   const labelling = view.tab === "label";
-  const starts = own ? span("yours", "✎ starts a thread") : span("", `starts a thread${gold[unit] ? " · given" : ""}`);
+  const starts = own
+    ? span("yours", "✎ starts a thread")
+    : span("", `starts a thread${gold[unit] ? "" : " · a guess"}`);
+  const role = !labelling && answerRoles().get(unit);
   return [
     labels.choices.has(unit) && span("flag", CHOICES[labels.choices.get(unit).kind].flag),
     !labelling && openQuestions().has(unit) && span("flag", "open question"),
-    links.map(replyNote),
-    !links.length && (own || labelling) && starts,
+    role && span("role", role),
+    links.map((link) => replyNote(link, !role || link.kind !== "guessed")),
+    !links.length && (own || labelling) && html("bdi", {}, starts),
     (thread.units.length > 1 || !notices.has(unit)) && threadBadge(thread),
   ];
 }
@@ -66,8 +80,8 @@ function makeMessage(unit) {
     { id: `unit-${numberOf(unit)}`, role: "option", click: (event) => clickUnit(unit, event) },
     span("day"),
     span("number", numberOf(unit)),
-    span("time", clockAndDay(unit).clock),
-    span("body"),
+    span("time", html("bdi", {}, clockOf(unit))),
+    html("span", { class: "body", dir: directionOf(currentUnits()[unit].text) }),
     span("notes"),
   );
   row.classList.toggle("notice", currentDialogue().notices.has(unit));
@@ -79,14 +93,13 @@ function paintMessage(row, unit) {
   const [day, , , body, notes] = row.children;
   const { painted } = row;
   const links = drawnLinks();
-  const match = matchWithin(unit);
+  const match = isCurrentMatch(unit);
   if (painted.query !== view.query || painted.match !== match) {
-    const { speaker, text } = currentUnits()[unit];
-    const inSpeaker = view.query ? countIn(folded(speaker), view.query) : 0;
+    const own = currentUnits()[unit];
     fill(body, [
-      html("bdi", { class: "speaker" }, marked(speaker, match)),
+      tint(html("bdi", { class: "speaker" }, marked(own.speaker, match)), speakerColours()?.get(personOf(own))),
       " ",
-      html("bdi", { class: "text" }, marked(text, match - inSpeaker)),
+      html("bdi", { class: "text", dir: body.dir }, marked(own.text, match)),
     ]);
   }
   if (painted.links !== links) {
@@ -95,9 +108,11 @@ function paintMessage(row, unit) {
   }
   if (painted.items !== messageRows.items) {
     const index = messageRows.indexOf(unit);
-    const today = clockAndDay(unit).day;
-    const before = messageRows.items.slice(Math.max(0, index - 20), index).findLast(timeOf); // notices may have none
-    day.textContent = before !== undefined && clockAndDay(before).day === today ? "" : today;
+    const before = messageRows.items[index - 1];
+    const startsDay = index > 0 && dayOf(before) !== dayOf(unit);
+    const topic = topicAt(unit);
+    const startsTopic = topic && (index === 0 || topicAt(before) !== topic);
+    fill(day, [startsDay && html("bdi", {}, dayOf(unit)), startsTopic && span("topic", clipped(topic[2]))]);
     row.setAttribute("aria-posinset", index + 1);
     row.setAttribute("aria-setsize", messageRows.items.length);
   }
@@ -115,22 +130,35 @@ const messageRows = new Rows(byId("units"), {
   guess: (unit) => 24 + 20 * Math.floor(currentUnits()[unit].text.length / 90),
   make: makeMessage,
   paint: paintMessage,
-  drawn: drawArcs,
+  drawn() {
+    drawArcs();
+    showHeading();
+  },
 });
+
+// The day and the topic of the row at the top.
+function showHeading() {
+  const unit = messageRows.topItem;
+  write("top-day", unit === undefined ? "" : dayOf(unit));
+  write("top-topic", topicAt(unit)?.[2] ?? "");
+}
 
 const focusMessages = () => byId("units").focus({ preventScroll: true });
 
 function clickUnit(unit, event) {
-  if (view.tab === "label") pickUnit(unit, event.shiftKey);
-  else change({ unit });
+  if (view.tab !== "label") change({ unit });
+  else if (event.detail < 2) pickUnit(unit, event.shiftKey); // a double click is one pick
 }
 
 const startDialogue = cached(
   () => [currentDialogue()],
-  ({ gold }) => {
+  ({ gold, topics }) => {
     messageRows.forget();
-    threadRows.forget();
-    const clocks = range(0, Math.min(gold.length, 200)).map((unit) => clockAndDay(unit).clock.length);
+    const first = range(0, Math.min(gold.length, 200));
+    const clocks = first.map((unit) => clockOf(unit).length);
+    const backward = first.filter((unit) => directionOf(currentUnits()[unit].text) === "rtl");
+    byId("units").dir = byId("top").dir = 2 * backward.length > first.length ? "rtl" : "ltr";
+    byId("top").hidden = !topics.length && !first.some((unit) => dayOf(unit));
     byId("units").style.setProperty("--digits", String(numberOf(gold.length - 1)).length);
     byId("units").style.setProperty("--clock", Math.max(...clocks));
   },
@@ -145,6 +173,7 @@ const listMessages = cached(
 function showMessages(stay) {
   startDialogue();
   listMessages();
+  byId("nothing").hidden = shownUnits().length > 0;
   if (stay) messageRows.draw();
   else messageRows.reveal(view.unit);
   byId("units").setAttribute("aria-activedescendant", `unit-${numberOf(view.unit)}`);

@@ -2,10 +2,7 @@
 
 const MOST_REPLIES = 50;
 
-function linkFacts({ kind, type, confidence }) {
-  const source = { yours: "your label", given: "given by the file" }[kind] ?? `${percent(confidence)} sure`;
-  return [type && plainType(type), source].filter(Boolean).join(" · ");
-}
+const linkFacts = (link) => [link.type && plainType(link.type), linkSource(link)].filter(Boolean).join(" · ");
 
 function stepTo(unit) {
   if (unit === undefined) return;
@@ -35,27 +32,24 @@ function relatives(name, key, links, end, none) {
 }
 
 function showReplies() {
-  if (!shownUnits().length) {
-    fill(byId("current"), ["No message of this dialogue passes the filters."]);
-    return fill(byId("relatives"), []);
-  }
+  if (!shownUnits().length) return ["current", "relatives"].forEach((id) => fill(byId(id), []));
   const { unit } = view;
   const thread = threadOfUnit()[unit];
-  const alone = threadOfUnit()[view.thread] === thread;
-  const toggle = () => {
-    change(alone ? { thread: null } : { ...NO_FILTERS, thread: unit });
+  const url = currentDialogue().urls[unit];
+  const read = () => {
+    openPlace({ thread: unit, whole: false });
     focusMessages();
   };
   fill(byId("current"), [
     span("line", quotation(unit)),
-    span("quiet", timeOf(unit)),
-    button(toggle, alone ? "All threads" : `Only thread ${thread.number}`),
+    span("quiet", whenOf(unit)),
+    url && html("a", { href: url, target: "_blank", rel: "noreferrer" }, "In the chat"),
+    (view.thread === null || view.whole) && button(read, `Read thread ${thread.number}`),
   ]);
 
   const replies = outgoingLinks()[unit];
-  const name = `${openQuestions().has(unit) ? "Open: nobody else answered" : "Replies"} (${replies.length})`;
   fill(byId("relatives"), [
-    relatives("Replies to", "←", drawnLinks()[unit], "x", "Nothing: it starts a thread."),
-    relatives(name, "→", replies, "y", "None."),
+    relatives("Before: what it responds to", "←", drawnLinks()[unit], "x", "Nothing: it starts a thread."),
+    relatives(`After: ${counted(replies.length, "response")} to it`, "→", replies, "y", "None."),
   ]);
 }

@@ -50,7 +50,7 @@ class Rows {
   }
 
   // The least scrolling that shows a near row with its neighbours. A far one is put in the middle.
-  reveal(item) {
+  reveal(item, inMiddle = false) {
     const index = this.indexOf(item);
     if (index < 0) return this.draw();
     const { clientHeight, scrollTop } = this.scroller;
@@ -59,7 +59,7 @@ class Rows {
     for (let round = 0; round < 3; round++) {
       const top = this.#tops[index];
       const spare = Math.max(0, clientHeight - (this.#tops[index + 1] - top));
-      const margin = far ? spare / 2 : Math.min(28, spare / 2);
+      const margin = far || inMiddle ? spare / 2 : Math.min(28, spare / 2);
       const before = this.scroller.scrollTop;
       this.scroller.scrollTop = clamp(before, top - spare + margin, top - margin);
       if (round && this.scroller.scrollTop === before) break;

@@ -1,4 +1,4 @@
-// The threads and open questions of the links that are drawn, as `jaxdisc threads` finds them.
+// The threads of the links that are drawn, with what `jaxdisc threads` says of them where that still holds.
 
 // The nearest earlier one, or else the nearest later one.
 function parentOf(unit) {
@@ -18,9 +18,9 @@ function threadNumbering({ threads }) {
   };
 }
 
-// For each unit its thread, {number, units, colour}. A thread keeps its colour while labels change the others.
-const threadOfUnit = cached(
-  () => [drawnLinks(), currentDialogue()],
+// For each unit its thread, {number, units, colour, title, status}. It keeps its colour while labels change others.
+const threadOfUnit = cachedForEach(
+  (dialogue) => [drawnLinks(dialogue), dialogue],
   (incoming, dialogue) => {
     const { leader, join } = connectedParts(incoming.length);
     for (const links of incoming) links.forEach(join);
@@ -33,6 +33,10 @@ const threadOfUnit = cached(
       return byLeader.get(key);
     });
     const threads = [...byLeader.values()];
+    for (const thread of threads) {
+      const [title, status, size] = dialogue.index[thread.units[0]] ?? [];
+      Object.assign(thread, { title, status: size === thread.units.length ? status : undefined });
+    }
     const colours = (dialogue.colours ??= new Map());
     for (const thread of threads.filter(({ units }) => units.length > 1)) {
       if (!colours.has(thread.units[0])) colours.set(thread.units[0], colours.size);
@@ -42,31 +46,36 @@ const threadOfUnit = cached(
   },
 );
 
-// The first unit of each thread, but for notices that nobody replies to.
-const threadStarts = cached(
-  () => [threadOfUnit(), currentDialogue()],
-  (threads, { notices }) =>
-    range(0, threads.length).filter((unit) => {
-      const { units } = threads[unit];
-      return units[0] === unit && (units.length > 1 || !notices.has(unit));
-    }),
+// All but notices that nobody replies to.
+const threadsIn = cachedForEach(
+  (dialogue) => [threadOfUnit(dialogue), dialogue.notices],
+  (threads, notices) =>
+    threads.filter(({ units }, unit) => units[0] === unit && (units.length > 1 || !notices.has(unit))),
 );
 
-// `open_questions`, from how much each unit says and how much an answer to it needs to say.
-const openQuestions = cached(
-  () => [drawnLinks(), currentDialogue()],
-  (incoming, { says, needs, record: { edus } }) => {
-    const said = Array.from(says, Number);
-    const heard = said.map(() => 0);
-    const waiting = incoming.flat();
-    while (waiting.length) {
-      const { x: parent, y: unit } = waiting.pop();
-      const before = heard[parent] + said[parent];
-      const followsUp = edus[parent].speaker.trim() === edus[unit].speaker.trim();
-      heard[parent] = Math.max(heard[parent], followsUp ? heard[unit] : said[unit]);
-      if (followsUp) said[parent] = Math.max(said[parent], said[unit]);
-      if (heard[parent] + said[parent] > before) waiting.push(...incoming[parent]);
+// By unit, the status. A question is struck out where the reader has since linked somebody else's message to it.
+const openQuestions = cachedForEach(
+  (dialogue) => [dialogue, dialogue.labels, threadLinks(dialogue)],
+  ({ questions, filed, record: { edus } }, { own }, guessed) => {
+    const open = new Map(questions);
+    for (const [unit, links] of own) {
+      const before = verdict(filed.get(unit) ?? []).links ?? guessed[unit];
+      const added = links.filter(({ x }) => !before.some((link) => link.x === x));
+      for (const { x } of added) if (personOf(edus[x]) !== personOf(edus[unit])) open.delete(x);
     }
-    return new Set(range(0, incoming.length).filter((unit) => heard[unit] < Number(needs[unit])));
+    return open;
+  },
+);
+
+// By unit, what it is to an answered question.
+const answerRoles = cachedForEach(
+  ({ answers }) => [answers],
+  (answered) => {
+    const roles = new Map();
+    for (const [, answers, thanks] of answered) {
+      roles.set(thanks, "confirms");
+      answers.forEach((unit, index) => roles.set(unit, index || answers.length === 1 ? "answer" : "best answer"));
+    }
+    return roles;
   },
 );
