@@ -42,7 +42,8 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _convert(corpus: list[str], force: bool, out: str | None = None, format: str | None = None, **options: Any) -> None:
-    from jaxdisc.corpus.sources import label_files, summaries
+    from jaxdisc.corpus.sources import each_dialogue, label_files, summaries
+    from jaxdisc.output.formats import pieces
     from jaxdisc_storage import is_store
     from jaxdisc_storage.locations import local_paths
 
@@ -56,10 +57,14 @@ def _convert(corpus: list[str], force: bool, out: str | None = None, format: str
     with output_to(out, force, kept, defaults.FORMATS, format, default="jsonl") as output:
         summaries.setLevel(logging.DEBUG)
         try:
-            dialogues = jaxdisc.read_corpus(corpus, **options)
+            dialogues = each_dialogue(corpus, **options)
+            if output.format == "jsonl":  # written as it is read, but printed only once all of it is sound
+                lines = pieces(dialogues, "jsonl")
+                output.write(lines if out else list(lines))
+            else:
+                output.write_dialogues(list(dialogues))
         finally:
             summaries.setLevel(logging.NOTSET)
-        output.write_dialogues(dialogues)
 
 
 def _check_outside_stores(out: str) -> None:

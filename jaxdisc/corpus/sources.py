@@ -3,9 +3,10 @@
 import logging
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, TypeAlias, Union, cast
 
@@ -65,6 +66,11 @@ def read_corpus(corpus: Corpus | None = None, *, input_format: str | InputFormat
         >>> read_corpus("dev=" + str(SAMPLE))[0].split
         'dev'
     """
+    return list(each_dialogue(corpus, input_format))
+
+
+def each_dialogue(corpus: Corpus | None, input_format: str | InputFormat | None = None) -> Iterator[Dialogue]:
+    """`read_corpus` a dialogue at a time, so that a file of records is never held whole."""
     options = input_format if isinstance(input_format, InputFormat) else InputFormat(input_format)
     if options.name is not None:
         check_choice("input format", options.name, list(READERS))
@@ -73,15 +79,15 @@ def read_corpus(corpus: Corpus | None = None, *, input_format: str | InputFormat
         raise InputError("The corpus is empty. Give at least one file, folder or dialogue.")
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     sources = [s for s in sources if not (isinstance(s, str | os.PathLike) and is_later_page(s, paths))]
-    dialogues = []
-    for in_memory, run in groupby(enumerate(sources, 1), key=lambda item: isinstance(item[1], Dialogue)):
-        if in_memory:
-            records = ((number, source.to_record()) for number, source in run if isinstance(source, Dialogue))
-            checked = (read_record(record, f"Dialogue {number}", "") for number, record in records)
-            dialogues += assemble(Origin("The corpus", "", options), checked, "dialogues")
-        else:
-            dialogues += [dialogue for _, source in run for dialogue in _read_source(source, options)]
-    return _with_unique_ids(dialogues)
+    runs = groupby(enumerate(sources, 1), key=lambda item: isinstance(item[1], Dialogue))
+    return _with_unique_ids(chain.from_iterable(_read_run(list(run), options) for _, run in runs))
+
+
+def _read_run(sources: list[tuple[int, Source]], options: InputFormat) -> Iterator[Dialogue]:
+    if not isinstance(sources[0][1], Dialogue):
+        return chain.from_iterable(_read_source(source, options) for _, source in sources)
+    checked = (read_record(cast(Dialogue, own).to_record(), f"Dialogue {number}", "") for number, own in sources)
+    return assemble(Origin("The corpus", "", options), checked, "dialogues")
 
 
 def sources_of(corpus: Corpus) -> list[Source]:
@@ -98,7 +104,7 @@ def label_files(sources: Iterable[object]) -> list[Path]:
     return found
 
 
-def _read_source(source: Source, options: InputFormat) -> list[Dialogue]:
+def _read_source(source: Source, options: InputFormat) -> Iterable[Dialogue]:
     if isinstance(source, Store):
         return list(map(with_times, source.dialogues()))
     if is_frame(source):
@@ -111,7 +117,7 @@ def _read_source(source: Source, options: InputFormat) -> list[Dialogue]:
     return dialogues if split is None else [replace(dialogue, split=split) for dialogue in dialogues]
 
 
-def _read_place(place: str | os.PathLike[str], options: InputFormat) -> list[Dialogue]:
+def _read_place(place: str | os.PathLike[str], options: InputFormat) -> Iterable[Dialogue]:
     if is_store(place):
         return _read_source(open_store(place), options)
     if os.path.exists(place):  # noqa: PTH110
@@ -121,7 +127,7 @@ def _read_place(place: str | os.PathLike[str], options: InputFormat) -> list[Dia
     raise InputError(f"{place}: no such file or folder. Check the path, or name a corpus: {', '.join(CORPORA)}.")
 
 
-def read_path(path: Path, options: InputFormat) -> list[Dialogue]:
+def read_path(path: Path, options: InputFormat) -> Iterable[Dialogue]:
     file = File(path, options)
     if not is_zip(path):
         return _read_folder(file) if path.is_dir() else _read(file, format_of(file))
@@ -140,16 +146,16 @@ def _read_document(document: File, texts: list[File]) -> list[Dialogue]:
     return [dialogue for text in known for dialogue in _read(text, format_of(text))]
 
 
-def _read(file: File, format: str) -> list[Dialogue]:
+def _read(file: File, format: str) -> Iterator[Dialogue]:
     return assemble(file, READERS[format](file), format)
 
 
 def _read_folder(folder: File) -> list[Dialogue]:
     if folder.options.name in (None, "slack") and is_slack_folder(folder):
-        return _read(folder, "slack")
+        return list(_read(folder, "slack"))
     if (folder.path / "export_results.html").is_file() and (folder.path / "chats").is_dir():  # a Telegram account
         return [own for chat in File(folder.path / "chats", folder.options).children() for own in _read_folder(chat)]
-    dialogues = []
+    dialogues: list[Dialogue] = []
     files = list(_corpus_files(folder))
     chats = [file for file, format in files if format == "whatsapp" and len(files) > 1]
     for file, format in files:
@@ -159,7 +165,7 @@ def _read_folder(folder: File) -> list[Dialogue]:
             folder.count("skipped {attachment} of the chat", file.path.name, warning=False)
             continue
         try:
-            dialogues += _read(file, format)
+            dialogues += list(_read(file, format))
         except NoMessagesError:
             folder.count(_UNKNOWN_FILE, file.path.name)
     for child in [] if dialogues else folder.children():  # beside other files, a document is an attachment or a copy
@@ -201,32 +207,27 @@ def _corpus_files(folder: File) -> Iterator[tuple[File, str]]:
             folder.count(_UNKNOWN_FILE, name, warning=known)
 
 
-def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) -> list[Dialogue]:
-    dialogues = [_finished(origin, dialogue) for item in timed(origin, found) for dialogue in _dialogues(origin, item)]
-    origin.check_unread(sum(len(dialogue.units) for dialogue in dialogues))
+def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) -> Iterator[Dialogue]:
+    cuts = origin.options.cuts
+    dialogues = units = links = 0
+    speakers: set[str] = set()
+    for item in timed(origin, found):
+        blocks = []
+        if isinstance(item, Stream):
+            if not (turns := cast(list[Turn], item.turns)):
+                continue
+            blocks = [turn.block for turn in turns] if "blank" in origin.options.cut else []
+            item = linked(origin, item, turns)
+        for dialogue in cut(origin, item, blocks) if cuts else [item]:
+            yield (dialogue := _finished(origin, dialogue))
+            dialogues, units, links = dialogues + 1, units + len(dialogue.units), links + len(dialogue.links or ())
+            speakers.update([unit.speaker for unit in dialogue.units])
+    origin.check_unread(units)
     origin.report()
     if not dialogues:
         raise InputError(f"{origin.name} is empty: it holds no dialogue. Give one with at least one message.")
-    if summaries.isEnabledFor(logging.DEBUG):
-        sizes = {
-            "dialogue": len(dialogues),
-            "unit": sum(len(dialogue.units) for dialogue in dialogues),
-            "speaker": len({unit.speaker for dialogue in dialogues for unit in dialogue.units}),
-            "link": sum(len(dialogue.links or ()) for dialogue in dialogues),
-        }
-        counts = ", ".join(counted(size, noun) for noun, size in sizes.items())
-        summaries.debug("%s: read as %s: %s.", printable(origin.name), format, counts)
-    return dialogues
-
-
-def _dialogues(origin: Origin, item: Dialogue | Stream) -> Iterator[Dialogue]:
-    blocks: list[int] = []
-    if isinstance(item, Stream):
-        if not (turns := cast(list[Turn], item.turns)):
-            return
-        blocks = [turn.block for turn in turns] if "blank" in origin.options.cut else []
-        item = linked(origin, item, turns)
-    yield from cut(origin, item, blocks) if origin.options.cuts else [item]
+    counts = map(counted, (dialogues, units, len(speakers), links), ("dialogue", "unit", "speaker", "link"))
+    summaries.debug("%s: read as %s: %s.", printable(origin.name), format, ", ".join(counts))
 
 
 def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:
@@ -250,20 +251,25 @@ def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:
     return dialogue
 
 
-def _with_unique_ids(dialogues: list[Dialogue]) -> list[Dialogue]:
-    taken = {dialogue.key for dialogue in dialogues}
-    copies: dict[str, int] = {}
-    unique = []
-    renamed = []
+def _with_unique_ids(dialogues: Iterator[Dialogue]) -> Iterator[Dialogue]:
+    seen = set()
     for dialogue in dialogues:
-        key = dialogue.key
-        copies[key] = copies.get(key, 0) + 1
+        if (key := dialogue.key) in seen:
+            break
+        seen.add(key)
+        yield dialogue
+    else:
+        return
+    rest = [dialogue, *dialogues]  # whose ids a new one must not take
+    taken = seen | {dialogue.key for dialogue in rest}
+    copies = Counter(seen)
+    renamed = []
+    for dialogue in rest:
+        copies[key := dialogue.key] += 1
         if copies[key] > 1:
             while f"{key}#{copies[key]}" in taken:
                 copies[key] += 1
             dialogue = replace(dialogue, id=f"{dialogue.id}#{copies[key]}")
             renamed.append(dialogue.key)
-        unique.append(dialogue)
-    if renamed:
-        warn(f"Ids repeat within a split, so {counted(len(renamed), 'dialogue')} got a new one: {some(renamed)}.")
-    return unique
+        yield dialogue
+    warn(f"Ids repeat within a split, so {counted(len(renamed), 'dialogue')} got a new one: {some(renamed)}.")

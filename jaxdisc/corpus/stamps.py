@@ -77,6 +77,8 @@ def plain_at(time: str | float) -> At:
             return f"{_unix_hour(time // HOUR)}{PAST_THE_HOUR[time % HOUR]}+00:00"
         if type(time) is int and 1e11 <= time < 1e14:
             return f"{_unix_hour(time // 3_600_000)}{PAST_THE_HOUR[time // 1000 % HOUR]}.{time % 1000:03}+00:00"
+        if 0 < time < 1e11 and (millionths := round(time % 1 * 1e6)) < 1e6:
+            return f"{str(plain_at(int(time)))[:19]}{f'.{millionths:06}' if millionths else ''}+00:00"
         seconds = time if time < 1e11 else time / 1000 ** (int(math.log10(time) - 8) // 3)
         return datetime.fromtimestamp(seconds, UTC).isoformat()
     except (ValueError, ArithmeticError, OSError):

@@ -67,11 +67,12 @@ def render(dialogues: Dialogue | Iterable[Dialogue], format: str = "text") -> st
     return "".join(pieces([dialogues] if isinstance(dialogues, Dialogue) else list(dialogues), format))
 
 
-def pieces(dialogues: Sequence[Dialogue], format: str) -> Iterable[str]:
+def pieces(dialogues: Iterable[Dialogue], format: str) -> Iterable[str]:
     """What `render` gives, as it is made: a long log's JSON Lines or CSV are never held whole."""
     check_choice("format", format, defaults.FORMATS)
     if format == "jsonl":
         return _jsonl(Numbered(dialogue, _threads_if_linked(dialogue), ()) for dialogue in dialogues)
+    dialogues = list(dialogues)
     if format == "csv":
         bots = any(unit.bot for dialogue in dialogues for unit in dialogue.units)
         rows = _rows(map(_numbered, dialogues), mark_bots=bots)

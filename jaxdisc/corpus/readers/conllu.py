@@ -37,7 +37,9 @@ def sentences_of(file: File) -> Iterator[tuple[int, dict[str, str], list[dict[st
         comments = {}
         words = []
         for number, line, _ in lines:
-            fields = [" ".join(field.split()) or "_" for field in line.strip().split("\t")]
+            fields = line.strip().split("\t")
+            if not all(fields) or len(line.split()) != len(fields):
+                fields = [" ".join(field.split()) or "_" for field in fields]
             if fields[0].startswith("#"):
                 name, _, value = " ".join(fields)[1:].partition("=")
                 comments[name.strip()] = value.strip()

@@ -234,11 +234,14 @@ WORD_LISTS = (
     " || results[?alternatives[0].speaker].merge(alternatives[0], {start: start_time})"
 )
 _FIRST_NAMES = [(own, set(re.findall(r"(?:^|\|\| )(\w+)", own.marks))) for own in LAYOUTS.values()]
+_ANY_FIRST = set().union(*(names for _, names in _FIRST_NAMES))
 
 
 def layout_of(record: dict[str, Any], messages: list[Any]) -> JsonLayout:
     merged = [record | message for message in messages if isinstance(message, dict)]
     names = set().union(*merged)
+    if names.isdisjoint(_ANY_FIRST):
+        return USUAL
     fits = [(sum(map(is_true, values_at(merged, own.marks))), own) for own, first in _FIRST_NAMES if first & names]
     return max([(0, USUAL), *fits], key=lambda fit: fit[0])[1]
 

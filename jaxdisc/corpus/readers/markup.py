@@ -8,6 +8,7 @@ from jaxdisc.corpus.turns import People
 
 _SLACK = re.compile(r"<([@#!]|(?=\w++:))([^<>|]*+)(?:\|([^<>]*+))?>")
 _DISCORD = re.compile(r"<@!?(\d++)>|<a?(:\w++:)\d++>")
+_EDGE = re.compile("\n?\1?\0[\0\1]*")
 _BLOCKS = {"p", "div", "li", "tr", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6"}
 _UNSEEN = {"head", "style", "script", "rt", "rp"}
 
@@ -69,5 +70,6 @@ def text_of(root: Any, space: str = "") -> str:
 
 def _lines(text: str) -> str:
     """NUL stands for the edge of a block, and \\1 for white space that shows only within a line."""
-    text = re.sub(r"\n?[\0\1]*\0[\0\1]*", "\n", re.sub("\1+", "\1", text)) if "\0" in text else text
-    return re.sub("(?<![ \1])[ \1]*+\n\1?", "\n", text).replace("\1", " ").strip()
+    text = text.strip("\0\1 \n")
+    text = _EDGE.sub("\n", re.sub("\1+", "\1", text)) if "\0" in text or "\1" in text else text
+    return "\n".join([line.strip("\1").rstrip() for line in text.split("\n")]).replace("\1", " ")

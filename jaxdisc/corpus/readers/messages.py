@@ -99,8 +99,10 @@ class MessageReader:
             if not found and value is first[0][1] and isinstance(value, dict):
                 yield Conversation("", {}, chain(first, values))
                 return
-            if found:
-                self._check({"": [value]}, [message for own in found for message in own.listed])
+            if found and not any(own is value for own in found[0].listed[:1]):
+                rest = within([value]) if type(value) is dict else {"": [value]}
+                if rest := {name: own for name, own in rest.items() if own[0] is not found[0].listed}:
+                    self._check(rest, [message for own in found for message in own.listed])
             if value != []:
                 yield from found or [_listed(worded(line), {}, value if isinstance(value, list) else [value])]
 
@@ -126,8 +128,6 @@ class MessageReader:
                 yield from own or [_listed(place, {}, [])]
 
     def _words_in(self, record: dict[str, Any], where: str) -> Iterator[Conversation]:
-        if "channels" in record or "alternatives" in record or record.keys() == {"words"} or "transcript" in record:
-            return  # a part of a recording, which is read with the others
         words = value_at(record, WORD_LISTS) if record.keys() & {"results", "words", "tokens"} else None
         if isinstance(words, list) and any(map(is_true, values_at(words, WORDS.paths["speaker"]))):
             yield _listed(where, record, words)._replace(layout=WORDS)
@@ -193,7 +193,7 @@ class MessageReader:
             self._link(layout, cells, messages, parents)
             self._unmark(layout, cells, messages)
         for at in (0, -1) if layout.url else ():
-            if isinstance(url := value_at(messages[at] | record, layout.url), str) and cells["id"][at]:
+            if type(messages[at]) is dict and type(url := value_at(messages[at] | record, layout.url)) is str:
                 self._urls.add(url if "{" in url else url.replace(cells["id"][at], "{id}"))
         return Rows(places, cells)
 
@@ -287,9 +287,10 @@ class MessageReader:
     def _plan(self, messages: Sequence[Any]) -> dict[str, list[str]]:
         """The names that hold each field, the surest first. It depends only on which have a value."""
         objects = [message for message in messages if type(message) is dict]
-        names = tuple(n for n in sorted(set().union(*objects)) if any(is_true(m.get(n)) for m in objects))
+        first = objects[0] if objects else {}
+        names = tuple([n for n in set().union(*objects) if first.get(n) or any(is_true(m.get(n)) for m in objects)])
         if (plan := self._plans.get(names)) is None:
-            header = sorted(names, key=lambda name: not name.islower())  # exact names win
+            header = sorted(names, key=lambda name: (not name.islower(), name))  # exact names win
             columns = with_time_units(find_columns(header, self.file.options), header)
             plan = self._plans[names] = {field: [header[at]] for field, at in columns.items()}
             for field in plan.keys() & {"speaker", "text", "id", "reply_to", "time"} - {*self.file.options.columns}:

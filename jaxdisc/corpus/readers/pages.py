@@ -14,7 +14,6 @@ from jaxdisc.corpus.turns import Stream
 
 _FIRST_PAGE = "messages.html"
 _LATER_PAGE = re.compile(r"messages\d+\.html")
-_CHATLOG = "*[contains(concat(@class, ' '), 'chatlog__{} ')]".format
 # The XPath of each field, from a message's element. One that names nobody is by the writer of the one above.
 _TELEGRAM = {
     "id": "substring-after(@id, 'message')",
@@ -24,16 +23,17 @@ _TELEGRAM = {
     "reply_to": "substring-after(div/descendant::div[contains(@class, 'reply_to')]/a/@href, 'go_to_message')",
     "text": "div/descendant::div[@class='text' or @class='question bold']",
 }
-_AUTHOR = f"(.//{_CHATLOG('author')} | ../{_CHATLOG('author-name')})"
 _DISCORD = {
     "id": "string(@data-message-id)",
-    "notice": "boolean(*/*/*[starts-with(@class, 'chatlog__system-notification')])",
-    "speaker": f"normalize-space({_AUTHOR})",
-    "person": f"string({_AUTHOR}/@data-user-id)",
-    "bot": "boolean(.//span[@class='chatlog__author-tag' or @class='chatlog__bot-label'])",
-    "time": "string((.//*[@class='chatlog__timestamp' or @class='chatlog__short-timestamp']/@title | ../span[2])[1])",
-    "reply_to": "substring-before(substring-after(.//@onclick[starts-with(., 'scrollToMessage')], \"'\"), \"'\")",
-    "text": f"(.//{_CHATLOG('content')} | .//{_CHATLOG('forwarded-content')})/*[not(contains(@class, 'timestamp'))]",
+    "notice": "boolean(div/div/*[starts-with(@class, 'chatlog__system-notification')])",
+    "speaker": "normalize-space(descendant::span[@class='chatlog__author'] | ../span[@class='chatlog__author-name'])",
+    "person": "string(descendant::span/@data-user-id | ../span/@data-user-id)",
+    "bot": "boolean(descendant::span[@class='chatlog__author-tag' or @class='chatlog__bot-label'])",
+    "time": "string(descendant::*[@title][@class='chatlog__timestamp' or @class='chatlog__short-timestamp']/@title"
+    " | ../span[@class='chatlog__timestamp'])",
+    "reply_to": "substring-before(substring-after(descendant::span/@onclick[starts-with(., 'scroll')], \"'\"), \"'\")",
+    "text": "descendant::div[starts-with(@class, 'chatlog__content') or contains(@class, 'forwarded-content')]"
+    "/*[not(contains(@class, 'timestamp'))]",
 }
 _FOUND = JsonLayout("", {"person": "!bot && person"}, {"notice": "True"}, in_order=True)
 
@@ -72,10 +72,11 @@ def _messages(page: File, record: dict[str, str]) -> Iterator[dict[str, Any]]:
             kind = element.get("class", "")
             if kind in ("text bold", "preamble__entry"):  # of Discord's two, the second is the channel
                 record["title"] = text_of(element).rpartition(" / ")[2]
-            paths = discord if element.get("data-message-id") else telegram if kind.startswith("message ") else None
-            if paths and not element.get("id", "").startswith("message-" if paths is telegram else "\0"):  # a date
+            paths = telegram if kind.startswith("message ") else discord if element.get("data-message-id") else None
+            if paths and not element.get("id", "").startswith("message-" if paths is telegram else "-"):  # a date
                 message = {field: path(element) for field, path in paths.items()}
                 if message["speaker"]:
                     writer = {field: message.get(field) for field in ("speaker", "person", "bot")}
                 yield message | writer | {"text": "\n".join(map(text_of, message["text"]))}
-                element.clear()
+            if (paths is telegram or kind == "chatlog__message-group") and element.getprevious() is not None:
+                element.getparent().remove(element.getprevious())  # or the parser goes over it again for each chunk

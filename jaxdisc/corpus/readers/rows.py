@@ -2,12 +2,13 @@
 
 import re
 import sys
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import accumulate, compress, count, groupby, repeat
-from typing import NamedTuple
+from functools import lru_cache, partial
+from itertools import accumulate, compress, count, groupby, islice, repeat
+from typing import Any, NamedTuple
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from jaxdisc.corpus import limits
@@ -64,6 +65,7 @@ _OUR_FIELDS = {
 _NO_REPLY = ("none", "null", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "false", "undefined", "-", "-1", "0")
 _STARTS = ("root", "start")
 _MILLISECONDS = re.compile(r"(?:begin|start|offset|time).*(?:ms|msecs?|millis|milliseconds)")
+_Key = tuple[str | None, str]  # a dialogue's split and id
 BATCH = 512  # rows
 
 
@@ -173,37 +175,51 @@ def streams_of(
     arrange: Callable[[list[Turn]], None] | None = None,
 ) -> Iterator[Stream]:
     """A stream for each dialogue that the rows name, or the one called `id`. Rows without an id count from 1."""
-    groups: dict[tuple[str | None, str], list[Turn]] = defaultdict(list)
     key = (split, id)
     cells: dict[str, Sequence[str]] = {}
     number = 1
     labelled = False
-    for rows in batches:
-        cells = rows.cells
-        made = _turns(origin, rows, number)
-        number += len(made)
+    sizes: dict[_Key, int] = defaultdict(int)  # in the order in which they start
+    waiting: deque[tuple[Callable[[], list[Turn]], list[tuple[_Key, int]]]] = deque()  # each batch, and its runs
+    for places, cells, block in batches:
         # A platform records only replies. Starts of threads and relations' names come from whoever labelled the table.
         starts = {to for to in filter(None, cells.get("reply_to", ())) if to.strip().casefold() in _STARTS}
         labelled = labelled or bool(starts.difference(cells.get("id", ()))) or any(cells.get("type", ()))
+        names = cells.get("dialogue") or [id] * len(places)
+        runs = []
         start = 0
-        names = cells.get("dialogue") or [id] * len(made)
         for named, run in groupby(zip(names, cells["split"], strict=True) if "split" in cells else names):
-            own = made[start : (start := start + len(list(run)))]
             name, own_split = named if isinstance(named, tuple) else (named, "")
             if name := _id(name) if "dialogue" in cells else id:
                 key = (own_split.strip() or split, name)
-            for turn in () if name else own:
-                origin.count("put {row} without a dialogue into the one above", turn.place)
-            (turns := groups[key]).extend(own)
-            if len(turns) > limits.MAX_UNITS and "word" not in cells and not any(turn.replies for turn in own):
+            runs.append((key, size := len(list(run))))
+            for place in () if name else places[start : start + size]:
+                origin.count("put {row} without a dialogue into the one above", place)
+            start += size
+            sizes[key] += size
+            if sizes[key] > limits.MAX_UNITS and "word" not in cells and "reply_to" not in cells:
                 origin.check_turns(limits.MAX_UNITS + 1, key[1])
+        if cells.pop("dialogue", None) and waiting:  # any later row may be of any dialogue, so all wait, in a quarter of the memory
+            waiting.append((partial(_turns, origin, places, msgpack.encode(cells), block, number), runs))
+        else:
+            waiting.append((_turns(origin, places, cells, block, number).copy, runs))
+        number += len(places)
+
+    groups: dict[_Key, list[Turn]] = defaultdict(list)
+
+    def gathered(key: _Key) -> list[Turn]:
+        while len(groups[key]) < sizes[key]:
+            make, runs = waiting.popleft()
+            turns = iter(make())
+            for own, size in runs:
+                groups[own] += islice(turns, size)
+        return groups.pop(key)
+
     ours = "source_id" in cells
+    dialogues: Iterable[list[Turn]] = map(gathered, sizes)
     if ours and "origin" not in cells:
-        for turns in groups.values():
-            _join_repeats(origin, turns)
-        mark_starts(list(groups.values()))
-    for split, name in list(groups):
-        turns = groups.pop((split, name))
+        mark_starts(dialogues := [_joined_repeats(origin, turns) for turns in dialogues])
+    for (split, name), turns in zip(sizes, dialogues, strict=True):
         turns = words_joined(turns) if "word" in cells else turns
         if "person" in cells:
             _tell_apart(turns)
@@ -215,9 +231,9 @@ def streams_of(
         yield Stream(name, turns, split, ours, None, not ours, LABEL if ours or labelled else FILE, "origin" in cells)
 
 
-def _turns(origin: Origin, rows: Rows, first: int) -> list[Turn]:
+def _turns(origin: Origin, places: Sequence[Place], columns: Any, block: int, first: int) -> list[Turn]:
     """A column at a time, which is several times as fast as a row at a time."""
-    places, cells, block = rows
+    cells = msgpack.decode(columns) if isinstance(columns, bytes) else columns
     empty = [""] * len(places)
     speakers, texts = cells.get("speaker", empty), cells.get("text") or cells.get("word", empty)
     if "word" in cells:  # a space or a full stop may have no speaker
@@ -248,9 +264,8 @@ def _turns(origin: Origin, rows: Rows, first: int) -> list[Turn]:
     for at, written in _filled(cells, "at"):
         time = turns[at].time
         read = own_at(time if written == time else number_or_text(written.strip()), time)
-        turns[at].at = (
-            None if isinstance(read, int | float) and int(read) in DAY_NUMBERS else read
-        )  # as it was saved again
+        if not (isinstance(read, int | float) and int(read) in DAY_NUMBERS):  # as a spreadsheet saves it again
+            turns[at].at = read
     for at, bot in _filled(cells, "bot"):
         turns[at].bot = bot.strip().lower() in ("true", "1", "1.0", "yes")
     for at, person in _filled(cells, "person"):
@@ -261,9 +276,8 @@ def _turns(origin: Origin, rows: Rows, first: int) -> list[Turn]:
     return turns
 
 
-def _filled(cells: dict[str, Sequence[str]], field: str) -> Iterator[tuple[int, str]]:
-    column = cells.get(field, ())
-    return zip(compress(count(), column), filter(None, column), strict=True)
+def _filled(cells: dict[str, Sequence[str]], field: str) -> Iterable[tuple[int, str]]:
+    return zip(compress(count(), own), filter(None, own), strict=True) if (own := cells.get(field)) else ()
 
 
 def _ids(cells: Sequence[str]) -> list[str]:
@@ -280,7 +294,7 @@ def _resolve(origin: Origin, turns: list[Turn]) -> None:
     """Only the ids can tell whether a reply-to names one message, several or none."""
     ids = {turn.id for turn in turns}
     if len(ids) < len(turns):
-        _join_repeats(origin, turns)
+        turns[:] = _joined_repeats(origin, turns)
     for turn in [turn for turn in turns if turn.replies]:
         given = turn.replies or ()
         if given is GUESSED_START or (len(given) == 1 and given[0].to in ids):
@@ -308,7 +322,7 @@ def _tell_apart(turns: list[Turn]) -> None:
             turn.speaker = people.name(turn.person, turn.speaker)
 
 
-def _join_repeats(origin: Origin, turns: list[Turn]) -> None:
+def _joined_repeats(origin: Origin, turns: list[Turn]) -> list[Turn]:
     """A row that repeats the one above gives its message a further parent."""
     kept: list[Turn] = []
     seen = set()
@@ -323,4 +337,4 @@ def _join_repeats(origin: Origin, turns: list[Turn]) -> None:
             origin.count("found {repeated id}. If that column names dialogues, give --column dialogue=NAME", turn.place)
         seen.add(turn.id)
         kept.append(turn)
-    turns[:] = kept
+    return kept
