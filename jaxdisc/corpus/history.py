@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from jaxdisc.corpus.link_types import unified
+from jaxdisc.corpus.readers.json_values import number_of
 from jaxdisc_storage import Dialogue, InputError, Link
 
 VERSION = 2  # of a download. Those of version 1 have no "history".
@@ -115,15 +116,15 @@ def moved_history(history: History, places: Mapping[int, int]) -> History:
 def read_history(record: Mapping[str, Any], file: str) -> History | None:
     """That of a download's record; None where it has none."""
     value = record.get("history")
-    if not isinstance(value, dict) or not isinstance(value.get("version"), int) or "labels" not in value:
+    if not isinstance(value, dict) or not {"version", "labels"} <= value.keys():
         return None
-    if value["version"] > VERSION:
+    if number_of(value["version"]) > VERSION:
         raise InputError(f"{file} is a download of version {value['version']}, from a later jaxdisc. Upgrade jaxdisc.")
     units = range(len(record["edus"]))
     history: History = {}
     try:
         for item in value["labels"]:
-            unit = units.index(item["unit"])
+            unit = _unit(item["unit"], units)
             links = None if item["links"] is None else tuple(_link(k, unit, units) for k in item["links"])
             replaces = frozenset(map(_text, item["replaces"]))
             history.setdefault(unit, []).append(Label(_text(item["id"]), unit, links, replaces, file))
@@ -136,9 +137,15 @@ def read_history(record: Mapping[str, Any], file: str) -> History | None:
 
 
 def _link(record: Mapping[str, Any], unit: int, units: range) -> Link:
-    if (parent := units.index(record["x"])) == unit:
+    if (parent := _unit(record["x"], units)) == unit:
         raise ValueError
     return Link(parent, unit, None if record.get("type") is None else _text(record["type"]))
+
+
+def _unit(value: object, units: range) -> int:
+    if not (number := number_of(value)).is_integer():
+        raise ValueError
+    return units.index(int(number))
 
 
 def _text(value: object) -> str:

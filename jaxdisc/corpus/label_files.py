@@ -62,22 +62,22 @@ def read_versions(
             )
 
 
-def downloads_among(sources: Sequence[Corpus], dialogues: Sequence[Dialogue]) -> Iterator[Version]:
-    """Those of `dialogues` that were read, uncut, from a download among `sources`."""
+def downloads_among(sources: Sequence[Corpus], dialogues: Sequence[Dialogue]) -> Iterator[tuple[Version, list[Any]]]:
+    """Those of `dialogues` that were read, uncut, from a download among `sources`, each with its units' `index`."""
     stored = {dialogue.key: dialogue for dialogue in dialogues}
     for source in sources:
         file = name_of(source, "the labels")
         for record in _own_records(source):
             own = stored.get(f"{record['split']}/{record.get('id')}")
-            if own and len(own.units) == len(record["edus"]) and (history := read_history(record, file)):
-                yield Version(file, without_guesses(own), history)
+            if own and len(own.units) == len(record["edus"]) and (history := read_history(record, file)) is not None:
+                yield Version(file, without_guesses(own), history), _indexes(record)
 
 
 def _read(corpus: Corpus, dialogues: Sequence[Dialogue], input_format: str | InputFormat | None) -> Iterator[Version]:
     """Without guesses, and in the places of `dialogues` where they are of an excerpt, or of the log before its cut."""
     file = name_of(corpus, "the labels")
     records = _own_records(corpus)
-    indexes = [[unit.get("index") for unit in record["edus"]] for record in records]
+    indexes = list(map(_indexes, records))
     by_id = {dialogue.id: dialogue for dialogue in dialogues}
     by_key = {dialogue.key: dialogue for dialogue in dialogues}
     sizes = {key: len(dialogue.units) for key, dialogue in by_key.items()}
@@ -126,6 +126,10 @@ def _own_records(corpus: Corpus) -> list[dict[str, Any]]:
                 return []
             records.append(record)
     return records
+
+
+def _indexes(record: dict[str, Any]) -> list[Any]:
+    return [unit.get("index") for unit in record["edus"]]
 
 
 def _as_stored(dialogue: Dialogue, stored: dict[str, Dialogue]) -> Dialogue:

@@ -120,6 +120,7 @@ def test_a_later_label_or_removal_replaces_what_it_descends_from_in_any_order(tm
         tmp_path / "mine.jsonl", [(0, 2), (0, 3), (0, 4)], ("a", 2, 0, ""), ("b", 3, 0, ""), ("c", 4, 0, "")
     )
     theirs = download_file(tmp_path / "theirs.jsonl", [(1, 2)], ("d", 2, 1, "a"), ("e", 3, None, "b"))
+    theirs.write_text(theirs.read_text().replace('"version": 2', '"version": "2"').replace('"unit": 3', '"unit": 3.0'))
     for files in ([mine, theirs], [theirs, mine]):
         assert join_labels(RAW, "the log", files, None).dialogues == [
             dialogue("a", 6, [(1, 2), (0, 4)], labelled=(2, 4))
@@ -137,7 +138,7 @@ def test_a_label_goes_before_a_gold_link_that_another_download_left_alone(tmp_pa
 
 
 @pytest.mark.parametrize(
-    "label", [{}, {"unit": 6}, {"unit": -1}, {"id": 1}, {"links": [{"x": 2}]}, {"links": [{"x": "0"}]}, {"replaces": 3}]
+    "label", [{}, {"unit": 6}, {"unit": -1}, {"id": 1}, {"links": [{"x": 2}]}, {"links": [{"x": 0.5}]}, {"replaces": 3}]
 )
 def test_a_damaged_or_later_history_is_refused(tmp_path, label):
     labels = [{"id": "a", "unit": 2, "links": [{"x": 0}], "replaces": []} | label]

@@ -199,7 +199,9 @@ def streams_of(
             sizes[key] += size
             if sizes[key] > limits.MAX_UNITS and "word" not in cells and "reply_to" not in cells:
                 origin.check_turns(limits.MAX_UNITS + 1, key[1])
-        if cells.pop("dialogue", None) and waiting:  # any later row may be of any dialogue, so all wait, in a quarter of the memory
+        if (
+            cells.pop("dialogue", None) and waiting
+        ):  # any later row may be of any dialogue, so all wait, in a quarter of the memory
             waiting.append((partial(_turns, origin, places, msgpack.encode(cells), block, number), runs))
         else:
             waiting.append((_turns(origin, places, cells, block, number).copy, runs))

@@ -27,9 +27,14 @@ def assemble(contents: dict[str, Any]) -> str:
         policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; script-src {_source(script)}",
         style=style,
         script=script,
-        # Without a "<", no text can end the element that holds it.
-        contents=json.dumps(contents, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c"),
+        contents=as_json(contents).decode(),
     )
+
+
+def as_json(contents: object) -> bytes:
+    """Without a "<", no text can end the element that holds it. Half a character, as in a file's name, is escaped."""
+    text = json.dumps(contents, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return text.replace("<", r"\u003c").encode(errors="backslashreplace")
 
 
 def _source(text: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import PurePath
@@ -25,9 +26,14 @@ class PageLabels:
 
     def __init__(self, inputs: Inputs) -> None:
         self._shown = {dialogue.key for dialogue in inputs.dialogues}
-        self._downloads = {own.dialogue.key: own for own in downloads_among(inputs.sources, inputs.dialogues)}
+        self._in_corpus: dict[str, set[int]] = defaultdict(set)  # the units whose links there are a download's labels
         self.versions = dict(inputs.versions)
-        for key, download in self._downloads.items():
+        self._numbers: dict[str, list[int]] = {}  # in the whole log, where the download is of a filtered page
+        for download, numbers in downloads_among(inputs.sources, inputs.dialogues):
+            key = download.dialogue.key
+            if all(type(number) is int for number in numbers):
+                self._numbers[key] = numbers
+            self._in_corpus[key].update(download.history or ())
             self.versions[key] = [download, *self.versions.get(key, ())]
         # Downloads have one name, so files that share theirs are numbered.
         files = list(dict.fromkeys(version.file for versions in self.versions.values() for version in versions))
@@ -47,8 +53,9 @@ class PageLabels:
             gold, labels = self._merged(gold, {index: place for place, index in enumerate(indexes)})
         part = excerpt(gold, indexes)
         record = part.to_record()
-        for unit, index in zip(record["edus"], indexes if len(indexes) < len(every) else (), strict=False):
-            unit["index"] = index
+        if len(indexes) < len(every) or dialogue.key in self._numbers:
+            for unit, index in zip(record["edus"], indexes, strict=True):
+                unit["index"] = self._numbers.get(dialogue.key, every)[index]
         written = [{name: value for name, value in unit.items() if name not in _READ_INTO} for unit in record["edus"]]
         origins = {link.origin for link in part.links or ()}
         return labels | {
@@ -65,8 +72,8 @@ class PageLabels:
 
     def _merged(self, gold: Dialogue, places: dict[int, int]) -> tuple[Dialogue, dict[str, Any]]:
         known = known_by_unit(gold)
-        if download := self._downloads.get(gold.key):
-            known = {unit: links for unit, links in known.items() if unit not in (download.history or ())}
+        if labelled := self._in_corpus.get(gold.key):
+            known = {unit: links for unit, links in known.items() if unit not in labelled}
             gold = with_known(gold, known, {})
         merged = merge(gold, self.versions[gold.key])
         if merged.left_alone.keys() - known.keys():

@@ -1,6 +1,5 @@
 """`report`: a page of conversations and of a store's heads, to read and to label in."""
 
-import json
 import logging
 import os
 from collections.abc import Sequence
@@ -20,7 +19,7 @@ from jaxdisc.corpus.sources import Corpus, label_files, sources_of
 from jaxdisc.corpus.splits import choose_split
 from jaxdisc.metrics.evaluate import evaluate
 from jaxdisc.metrics.links import has_gold
-from jaxdisc.output.page import assemble
+from jaxdisc.output.page import as_json, assemble
 from jaxdisc.output.page.dialogues import (
     conversations_page,
     dialogue_contents,
@@ -137,7 +136,7 @@ def _heads_page(
     outlines = {dialogue.key: outline(contents_of[dialogue.key]) for dialogue in dialogues}
     sizes = {key: _record_bytes(own) for key, own in contents_of.items()}
     others = labels.of_other_splits()
-    taken = len(json.dumps([others, list(outlines.values())], separators=(",", ":")))
+    taken = len(as_json([others, list(outlines.values())]))
     sample = Sample.draw(panels, sizes, labels.versions.keys() & sizes.keys(), megabytes, seed, taken)
     keys = set(sample.ids)
     held = [dialogue for dialogue in dialogues if dialogue.key in keys]
@@ -206,4 +205,4 @@ def _panels(stores: Sequence[Store], split: str | None, scorable: bool, options:
 
 def _record_bytes(contents: dict[str, Any]) -> int:
     """About the most that the page holds of a dialogue, known before it is parsed."""
-    return len(json.dumps(contents, separators=(",", ":"))) + _BYTES_A_UNIT * (len(contents["record"]["edus"]) + 1)
+    return len(as_json(contents)) + _BYTES_A_UNIT * (len(contents["record"]["edus"]) + 1)

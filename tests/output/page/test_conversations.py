@@ -96,7 +96,8 @@ def test_labels_of_a_filtered_page_land_on_their_messages_in_the_whole_log(visit
     page = visit(threads_page(tmp_path, log, person="a"), "view=label")
     click_units(page, 4, 0)
     labels = download(page, tmp_path / "labels.jsonl")
-    (joined,) = join_labels([log], "the log", labels, None).dialogues
+    passed_on = download(visit(threads_page(tmp_path, labels)), tmp_path / "passed-on.jsonl")
+    (joined,) = join_labels([log], "the log", passed_on, None).dialogues
     assert [(k.parent, k.dependent, k.origin) for k in joined.links] == [(0, 2, "file"), (0, 4, "label")]
     assert joined.labelled == (0, 2, 4) and joined.units == units
     assert arcs(visit(threads_page(tmp_path, log)), "yours") == set()

@@ -187,10 +187,9 @@ def test_two_types_are_typed_one_after_the_other(label, tmp_path):
     page = label()
     click_units(page, 4, 0, 4)
     click_units(page, 1, shift=True)
-    click(page, ".chip:nth-child(1) .type")
-    page.keyboard.type("nut")
-    click(page, ".chip:nth-child(2) .type")
-    page.keyboard.type("Answer")
+    for number, words in enumerate(["nut", "Answer"], 1):
+        click(page, f".chip:nth-child({number}) .type")
+        page.keyboard.type(words)
     click_units(page, 5, 0, 5)
     click_units(page, 1, shift=True)
     click(page, ".type")

@@ -4,6 +4,7 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Link
+from jaxdisc.conversations.rows import Topic
 from tests.support.builders import dialogue, write_corpus, write_store
 from tests.support.page import contents_of, help_log
 
@@ -61,6 +62,16 @@ def test_a_filtered_page_holds_nothing_else(cli, tmp_path, filter):
     assert "iwlwifi" in page and "SECRET" not in page
     others = ["usb type", "fstab", "printer", '"ann"', '"eve"', "08:45"]
     assert [text for text in others if text in page] == (others if filter[0] == "--split" else [])
+
+
+def test_a_topics_title_gives_away_nothing_that_a_filter_leaves_out(tmp_path, monkeypatch):
+    log = replace(help_log(), links=(Link(0, 3), Link(1, 4), Link(3, 5), Link(4, 6)))
+    topics = [Topic(log.key, 0, *ends, None, None, ()) for ends in [(0, 3, "usb drive"), (4, 7, "iwlwifi driver")]]
+    monkeypatch.setattr("jaxdisc.conversations.digest.Digest.topics", topics)
+    path = tmp_path / "page.html"
+    path.write_text(jaxdisc.threads(log, parser="light", person="dee").render("html", "topics"), "utf-8")
+    first, second = contents_of(path)["dialogues"][0]["topics"]
+    assert "wifi" in first[2] and second == [1, 2, "iwlwifi driver"] and "usb" not in path.read_text("utf-8")
 
 
 def test_a_parser_is_scored_without_the_known_links_and_shown_with_them(tmp_path, monkeypatch):

@@ -73,6 +73,7 @@ function shownUnits(dialogue = currentDialogue()) {
 // The messages go to the list's first dialogue if the present one has nothing in it.
 function filter(changes) {
   Object.assign(view, changes, CLOSED);
+  byId("entries").scrollTop = 0;
   const [first] = entriesIn().length ? [] : listedEntries().values();
   change({ ...CLOSED, ...(first ? { dialogue: first.dialogue.number, unit: first.unit } : {}) });
 }

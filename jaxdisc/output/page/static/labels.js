@@ -3,7 +3,7 @@
 let labelsResolved = 0; // how often, so that what follows from all dialogues' labels can be cached
 
 function loggedEntries({ former, log }) {
-  const struck = new Set(log.map(({ undoes, labels }) => !labels.length && undoes));
+  const struck = new Set(log.filter(({ labels }) => !labels.length).map(({ undoes }) => undoes));
   return [...former, ...log.filter(({ id }) => !struck.has(id))];
 }
 
@@ -43,8 +43,8 @@ function resolve(dialogue) {
   const remembered = byUnit(entries.flatMap(({ labels }) => labels));
   const merged = new Map(dialogue.filed);
   for (const [unit, labels] of remembered) {
-    remembered.set(unit, standing(labels));
-    merged.set(unit, standing([...(merged.get(unit) ?? []), ...labels]));
+    if (labels.length > 1) remembered.set(unit, standing(labels));
+    merged.set(unit, merged.has(unit) ? standing([...merged.get(unit), ...labels]) : remembered.get(unit));
   }
 
   const own = new Map();
@@ -63,7 +63,7 @@ function resolve(dialogue) {
     if (choice) choices.set(unit, choice);
   }
 
-  const undone = new Set(entries.map(({ undoes }) => undoes));
+  const undone = new Set(entries.filter(({ undoes }) => undoes).map(({ undoes }) => undoes));
   const steps = entries.filter(({ id, before, undoes }) => before && !undoes && !undone.has(id));
   const holds = ({ unit, links }) => merged.get(unit).some((label) => same(label.links, links));
   const isLabel = (label) => label.links && holds(label);

@@ -14,17 +14,19 @@ const currentList = () => (view.tab === "conversations" ? view.list : "threads")
 const keyAt = (dialogue, unit) => dialogue.number * KEYS_A_DIALOGUE + unit;
 const textOf = (unit, { record }) => excerpt(record.edus[unit].text);
 
+// A notice that nobody replies to is no thread.
 function threadEntries(dialogue, passes) {
   const wanted = (status) => view.tab !== "conversations" || !view.status || status === view.status;
-  return threadsIn(dialogue)
-    .filter(({ units, status }) => units.some(passes) && wanted(status))
-    .map(({ units, title, status }) => ({ unit: units[0], units, title, status }));
+  const isStart = ({ units }, unit) => units[0] === unit && (units.length > 1 || !dialogue.notices.has(unit));
+  return threadOfUnit(dialogue)
+    .filter((thread, unit) => isStart(thread, unit) && thread.units.some(passes) && wanted(thread.status))
+    .map(({ units, title, status }) => ({ dialogue, unit: units[0], units, title, status }));
 }
 
 function questionEntries(dialogue, passes) {
   return [...openQuestions(dialogue)]
     .filter(([unit]) => passes(unit))
-    .map(([unit, status]) => ({ unit, units: [unit], status }));
+    .map(([unit, status]) => ({ dialogue, unit, units: [unit], status }));
 }
 
 function answerEntries(dialogue, passes) {
@@ -32,12 +34,17 @@ function answerEntries(dialogue, passes) {
     .filter(([unit, answers]) => [unit, ...answers].some(passes))
     .map(([unit, answers, thanks]) => {
       const units = [unit, ...answers, thanks].filter((own) => own !== null);
-      return { unit, units, answer: answers[0], status: thanks === null ? undefined : "confirmed" };
+      return { dialogue, unit, units, answer: answers[0], status: thanks === null ? undefined : "confirmed" };
     });
 }
 
 function topicEntries(dialogue, passes) {
-  const topics = dialogue.topics.map(([unit, last, title]) => ({ unit, units: range(unit, last + 1), title }));
+  const topics = dialogue.topics.map(([unit, last, title]) => ({
+    dialogue,
+    unit,
+    units: range(unit, last + 1),
+    title,
+  }));
   return topics.filter(({ units }) => units.some(passes));
 }
 
@@ -48,7 +55,7 @@ const entriesIn = cachedForEach(
   (dialogue) => {
     const marked = view.tab === "conversations" && hasFilters() && markedUnits(dialogue);
     const entries = LISTS[currentList()].entries(dialogue, (unit) => !marked || marked[unit]);
-    return entries.map((entry) => Object.assign(entry, { dialogue })).sort((one, other) => one.unit - other.unit);
+    return entries.sort((one, other) => one.unit - other.unit);
   },
 );
 
@@ -56,8 +63,11 @@ const entriesIn = cachedForEach(
 const listedEntries = cached(
   () => [view.tab === "label" && currentDialogue(), labelsResolved, ...filterInputs()],
   (only) => {
-    const entries = (only ? [only] : dialogues).flatMap((dialogue) => entriesIn(dialogue));
-    return new Map(entries.map((entry) => [keyAt(entry.dialogue, entry.unit), entry]));
+    const entries = new Map();
+    for (const dialogue of only ? [only] : dialogues) {
+      for (const entry of entriesIn(dialogue)) entries.set(keyAt(dialogue, entry.unit), entry);
+    }
+    return entries;
   },
 );
 
@@ -74,10 +84,11 @@ const threadBadge = (thread) => tint(html("span", { class: "badge", title: "Thre
 
 function paintEntry(row, key) {
   row.setAttribute("aria-selected", key === currentKey());
-  const entry = listedEntries().get(key);
-  if (row.entry === entry) return;
-  row.entry = entry;
-  const { dialogue, unit, units, title, status, answer } = entry;
+  const { dialogue, unit, units, title, status, answer } = listedEntries().get(key);
+  // A label makes every entry anew, and changes few.
+  const looks = [view.tab, units.length, units.at(-1), status, threadOfUnit(dialogue)[unit].number].join();
+  if (row.looks === looks) return;
+  row.looks = looks;
   const { edus } = dialogue.record;
   const thread = currentList() === "topics" ? null : threadOfUnit(dialogue)[unit];
   const people = [...new Set(units.map((own) => edus[own].speaker))].slice(0, 6);

@@ -7,8 +7,9 @@ const spellings = new Map(Object.entries(contents.spellings));
 const typeKey = (type) =>
   (spellings.get(type.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase()) ?? type.trim()).toLowerCase();
 
-const signature = (links) => links && [...new Set(links.map(({ x, type }) => `${x} ${typeKey(type ?? "")}`))].sort();
-const same = (one, other) => JSON.stringify(signature(one ?? null)) === JSON.stringify(signature(other ?? null));
+const signature = (links) => [...new Set(links.map(({ x, type }) => `${x} ${typeKey(type ?? "")}`))].sort();
+const same = (one, other) =>
+  one && other ? one === other || signature(one).join("\n") === signature(other).join("\n") : !one && !other;
 const hasNoHistory = ({ id }) => id.startsWith("=");
 const ancestry = (labels) => [...new Set(labels.flatMap(({ id, replaces }) => [...replaces, id]))];
 const byUnit = (labels) => Map.groupBy(labels, ({ unit }) => unit);

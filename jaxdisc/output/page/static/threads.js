@@ -25,17 +25,18 @@ const threadOfUnit = cachedForEach(
     const { leader, join } = connectedParts(incoming.length);
     for (const links of incoming) links.forEach(join);
     const number = threadNumbering(dialogue);
-    const byLeader = new Map();
+    const threads = [];
+    const byLeader = Array(incoming.length);
     const ofUnit = incoming.map((_, unit) => {
       const key = leader(unit);
-      if (!byLeader.has(key)) byLeader.set(key, { number: number(unit, byLeader.size), units: [] });
-      byLeader.get(key).units.push(unit);
-      return byLeader.get(key);
+      if (!byLeader[key]) threads.push((byLeader[key] = { number: number(unit, threads.length), units: [] }));
+      byLeader[key].units.push(unit);
+      return byLeader[key];
     });
-    const threads = [...byLeader.values()];
     for (const thread of threads) {
-      const [title, status, size] = dialogue.index[thread.units[0]] ?? [];
-      Object.assign(thread, { title, status: size === thread.units.length ? status : undefined });
+      const listed = dialogue.index[thread.units[0]]; // [title, status, size]
+      thread.title = listed?.[0];
+      thread.status = listed?.[2] === thread.units.length ? listed[1] : undefined;
     }
     const colours = (dialogue.colours ??= new Map());
     for (const thread of threads.filter(({ units }) => units.length > 1)) {
@@ -44,13 +45,6 @@ const threadOfUnit = cachedForEach(
     }
     return ofUnit;
   },
-);
-
-// All but notices that nobody replies to.
-const threadsIn = cachedForEach(
-  (dialogue) => [threadOfUnit(dialogue), dialogue.notices],
-  (threads, notices) =>
-    threads.filter(({ units }, unit) => units[0] === unit && (units.length > 1 || !notices.has(unit))),
 );
 
 // By unit, the status. A question is struck out where the reader has since linked somebody else's message to it.
