@@ -208,7 +208,7 @@ def _corpus_files(folder: File) -> Iterator[tuple[File, str]]:
 
 
 def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) -> Iterator[Dialogue]:
-    cuts = origin.options.cuts
+    cuts, is_shown = origin.options.cuts, summaries.isEnabledFor(logging.DEBUG)
     dialogues = units = links = 0
     speakers: set[str] = set()
     for item in timed(origin, found):
@@ -221,7 +221,7 @@ def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) ->
         for dialogue in cut(origin, item, blocks) if cuts else [item]:
             yield (dialogue := _finished(origin, dialogue))
             dialogues, units, links = dialogues + 1, units + len(dialogue.units), links + len(dialogue.links or ())
-            speakers.update([unit.speaker for unit in dialogue.units])
+            speakers.update([unit.speaker for unit in dialogue.units] if is_shown else ())
     origin.check_unread(units)
     origin.report()
     if not dialogues:

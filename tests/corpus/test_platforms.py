@@ -336,3 +336,17 @@ def test_our_csv_as_a_spreadsheet_saves_it_again(read):
     for n, unit in enumerate(dialogue.units):
         written = written.replace(unit.time, day := f"{45365.375 + n / 1440:.6f}").replace(unit.at, day)
     assert [unit.at for unit in read(written)[0].units] == [unit.at for unit in dialogue.units]
+
+
+@pytest.mark.parametrize("name", ["elapsed_ms", "positionMs", "At (ms)"])
+def test_milliseconds_under_any_name(read, name):
+    assert read(f"duration_ms,items,{name},speaker,text\n1,2,1500,Al,hi\n")[0].units[0].at == 1.5
+
+
+@pytest.mark.filterwarnings("error::jaxdisc.InputWarning")
+def test_what_only_repeats_or_marks_up_a_text_is_not_unread(read):
+    said = [{"speaker": name, "text": text} for name, text in TURNS]
+    assert read(json.dumps({"utterances": said, "sentences": [own | {"text": own["text"][1:]} for own in said]}))
+    chat = json.loads(EXPORTS["telegram-other-chat"].read_bytes())
+    chat["messages"][0]["text"] = [{"type": "mention_name", "text": "Ann Lee", "user_id": 1}, " hi"]
+    assert read(json.dumps(chat))

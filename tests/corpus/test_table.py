@@ -1,11 +1,13 @@
 import csv
 import io
+import random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxdisc import Dialogue, InputError, InputWarning, Link, Unit, read_corpus, render
+from jaxdisc.corpus.readers import tables
 from tests.support.cafe import FOLDER, pairs, sample, texts, turns
 
 TEXT = sample("table.csv")
@@ -125,3 +127,13 @@ def test_seconds_as_a_spreadsheet_writes_them(tmp_path, cell, time):
     path = tmp_path / "talk.csv"
     path.write_text(f"time;speaker;text\n0;Ann;Ready?\n{cell};Bob;Yes.\n")
     assert [unit.time for unit in read_corpus(path)[0].units] == [0, time]
+
+
+def test_a_long_table_with_cells_of_several_lines_in_any_dialogue(read, monkeypatch):
+    monkeypatch.setattr(tables, "BATCH", 7)
+    rng = random.Random(0)
+    rows = [[rng.choice("abc"), "Al", rng.choice(["x", 'y, "z"', "1\n2\n3"]) + str(n)] for n in range(300)]
+    data = written([["dialogue", "speaker", "text"], *rows, ["a", "Al", ""]])
+    with pytest.warns(InputWarning, match=rf"without text \(line {data.count(chr(10))}\)"):
+        found = {dialogue.id: texts([dialogue])[0] for dialogue in read(data)}
+    assert found == {id: [text for own, _, text in rows if own == id] for id in "abc"}

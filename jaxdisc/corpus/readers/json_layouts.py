@@ -222,7 +222,10 @@ LAYOUTS = {
 }
 # By the names that a conversation has, the path to its messages
 WRAPPINGS = {
-    ("source", "conversation_parts"): "[merge(source, {created_at: created_at}), conversation_parts.*[]][]",
+    (
+        "source",
+        "conversation_parts",
+    ): "[merge(source, {created_at: created_at}), conversation_parts.conversation_parts][]",
     ("body", "comments"): "[@]",
     ("kind", "data"): "data.children",
 }

@@ -11,7 +11,7 @@ _SAID = re.compile(r"(?i)(text|body|content|message|msg|comment|transcript|utter
 # What a message shows of another, or of a page, is not one of its own.
 _ASIDE = re.compile(
     r"(?i)attach|embed|quot|referenc|edit|forward|snapshot|preview|word|pinned|^root|reply_?to|relat|unsigned|previous"
-    r"|profile|^file|^last|^latest"
+    r"|profile|^file|^last|^latest|entit|^text$|mention|block|crosspost|metadata|share"
 )
 
 

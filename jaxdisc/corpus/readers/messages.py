@@ -34,6 +34,7 @@ _WITHIN = {  # where a field's value is an object
     "replies": "nodes || edges[].node || data.children || data || comments",
 }
 _TEXTS = ("text", "html", "pieces", "lines", "word")
+_FEW = 2_000  # texts, each of which can be sought in all the others
 _SAMPLE = 20  # messages
 
 
@@ -232,8 +233,9 @@ class MessageReader:
         if found := list(unread(named, set(map(id, read)))):
             parts = [own for message in read for own in (message, value_at(message, "message || body || content"))]
             texts = {text for own in parts if type(own) is dict for text in own.values() if type(text) is str}
+            whole = " ".join(texts) if len(found) < _FEW else ""  # in which a summary's sentences lie
             for name, text in found:
-                if text not in texts:
+                if text not in texts and text not in whole:
                     self.file.count_unread(f"{text[:30]!r} in {name!r}")
 
     def _cells(self, layout: JsonLayout, places: Sequence[Place], messages: Sequence[Any]) -> dict[str, Sequence[str]]:

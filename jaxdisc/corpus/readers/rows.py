@@ -64,7 +64,10 @@ _OUR_FIELDS = {
 # What exports write where nobody pressed Reply, and what only a person writes
 _NO_REPLY = ("none", "null", "nil", "nan", "na", "n/a", "#n/a", "<na>", "\\n", "false", "undefined", "-", "-1", "0")
 _STARTS = ("root", "start")
-_MILLISECONDS = re.compile(r"(?:begin|start|offset|time).*(?:ms|msecs?|millis|milliseconds)")
+_MILLISECONDS = re.compile(
+    r"(?i)(?!.*(end|stop|dur|len|latenc))"
+    r"(.*[\W_]|.*(?-i:[a-z](?=M))|(begin|start|offset|time).*)(ms|msecs?|millis|milliseconds)\W*"
+)
 _Key = tuple[str | None, str]  # a dialogue's split and id
 BATCH = 512  # rows
 
@@ -101,7 +104,7 @@ def find_columns(header: Sequence[str], options: InputFormat) -> dict[str, int]:
         if free := [at for at in usual_columns(header, field) if at not in taken]:
             found[field] = free[0]
     if "time" not in found and "time" not in options.columns:
-        offsets = [at for at, name in enumerate(names) if _MILLISECONDS.fullmatch(name) and at not in taken]
+        offsets = [at for at, name in enumerate(header) if _MILLISECONDS.fullmatch(name) and at not in taken]
         found |= {"time": offsets[0]} if offsets else {}
     has_text = "text" in found or "text" in options.columns
     if has_text or "speaker" not in found:

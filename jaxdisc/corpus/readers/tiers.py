@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from jaxdisc.corpus.io.files import File
-from jaxdisc.corpus.turns import Stream, Turn, words_joined
+from jaxdisc.corpus.turns import UNKNOWN, Stream, Turn, words_joined
 from jaxdisc_storage import InputError
 
 _Tier = tuple[str, str, list[tuple[float, str]]]  # its name, its speaker, and each text with its start
 _NO_SPEECH = re.compile(r"(?i)\b(phones?|phonemes|syllables|comments?|notes?|noises?|gestures?|translation|gloss)$")
-_WORDS = re.compile(r"(?i)\W+words?$")  # as the Montreal Forced Aligner names them
+_WORDS = re.compile(r"(?i)(^|\W+)words?$")  # as the Montreal Forced Aligner names them
 
 
 def is_tiers(file: File) -> bool:
@@ -28,7 +28,7 @@ def read_tiers(file: File) -> Iterator[Stream]:
             file.count("skipped {tier} of notes on the speech", repr(name))
         else:
             turns += [
-                Turn(_WORDS.sub("", speaker), text.strip(), at, "", f"{name!r} at {at} s", source_id="")
+                Turn(_WORDS.sub("", speaker) or UNKNOWN, text.strip(), at, "", f"{name!r} at {at} s", source_id="")
                 for at, text in texts
             ]
     turns = sorted((turn for turn in turns if turn.text), key=lambda turn: turn.time or 0)
