@@ -97,6 +97,7 @@ def stamp_of(time: str) -> Stamp | None:
         return None
     if _CLOCKS[0].fullmatch(time):
         return None, _face(time, dated=False)[0]
+    time = re.sub(r"(?<=/)(?=\d\d BE\b)", "25", time) if "BE" in time else time
     if date := _DATE.search(time):
         days = _numbered_days(date[0])
         face, rest = _face(f"{time[: date.start()]} {time[date.end() :]}", dated=True)
@@ -183,8 +184,8 @@ def _period(before: str, after: str) -> int | None:
 
 def _day(year: int | None, month: int, day: int) -> Day | None:
     if year is not None and year < 100:
-        year += 2000 if year < 70 else 1900
-    elif year is not None and 2500 < year < 2700:  # of the Buddhist era
+        year += 2000 if year < 50 else 2500 if year < 70 else 1900  # a Thai phone writes 2567 as 67
+    if year is not None and 2500 < year < 2700:  # of the Buddhist era
         year -= 543
     if year is not None and not 1000 <= year < 9999:
         return None

@@ -144,9 +144,10 @@ def test_reddits_comments_on_the_post_start_threads():
 def test_a_quote_in_html_is_a_link(read):
     chat = json.loads(EXPORTS["skype-json"].read_bytes())
     last, first = (chat["conversations"][0]["MessageList"][at] for at in (0, -2))
+    last["displayName"] = None
     last["content"] = f'<quote author="o" messageid="{first["id"]}">Has anyone</quote>Yes <b>I</b> did'
     (dialogue,) = read(json.dumps(chat))
-    assert pairs(dialogue) == [(0, 7)] and dialogue.units[7].text == "Yes I did"
+    assert pairs(dialogue) == [(0, 7)] and turns(dialogue)[7] == ("Odile Marchetti", "Yes I did")
 
 
 def test_each_issue_is_a_dialogue(read):
@@ -350,3 +351,38 @@ def test_what_only_repeats_or_marks_up_a_text_is_not_unread(read):
     chat = json.loads(EXPORTS["telegram-other-chat"].read_bytes())
     chat["messages"][0]["text"] = [{"type": "mention_name", "text": "Ann Lee", "user_id": 1}, " hi"]
     assert read(json.dumps(chat))
+
+
+@pytest.mark.parametrize(("day", "year"), [("14/3/67", "2024"), ("14/3/70 BE", "2027"), ("14/3/24", "2024")])
+def test_buddhist_years_of_two_digits(read, day, year):
+    assert read(f"[{day}, 12:55:01] Al: hi\n")[0].units[0].at == f"{year}-03-14T12:55:01"
+
+
+@pytest.mark.parametrize("head", ["[9:0{n} AM] {name}", "{name}\n:wave:  9:0{n} AM"])
+def test_a_copied_chat_in_which_nobody_writes_twice(read, head):
+    said = [("Al Berg", "Lunch?"), ("Bo Lund", "Yes."), ("Cy Dahl", "No.")]
+    chat = "".join(f"{head.format(n=n, name=name)}\n{text}\n\n" for n, (name, text) in enumerate(said))
+    assert turns(read(chat)[0]) == said
+
+
+def test_the_apis_of_telegram_and_mattermost(read):
+    al, bo = {"id": 1, "first_name": "Al", "last_name": "Berg"}, {"id": 2, "first_name": "Bo"}
+    said = numbered(
+        lambda n: {"message_id": n, "chat": {"id": 3}, "date": 1710400000 + n},
+        {"from": al, "text": "a"},
+        {"from": bo, "caption": "b", "reply_to_message": {"message_id": 1}},
+    )
+    telethon = numbered(
+        lambda n: {"_": "Message", "id": n, "peer_id": {"channel_id": 3}, "date": f"{DAY}{n}:00"},
+        {"post_author": "Al Berg", "message": "a"},
+        {"post_author": "Bo", "message": "b", "reply_to": {"reply_to_msg_id": 1}},
+    )
+    posts = numbered(
+        lambda n: {"id": f"p{n}", "create_at": 1710400000000 + n, "root_id": ""},
+        {"user_id": "Al Berg", "message": "a"},
+        {"user_id": "Bo", "message": "b", "root_id": "p1"},
+    )
+    updates = {"result": [{"update_id": 9, "message": own} for own in said]}
+    for export in (updates, telethon[::-1], {"posts": {post["id"]: post for post in posts}}):
+        (dialogue,) = read(json.dumps(export))
+        assert turns(dialogue) == [("Al Berg", "a"), ("Bo", "b")] and pairs(dialogue) == [(0, 1)]

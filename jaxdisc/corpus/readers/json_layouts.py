@@ -85,6 +85,16 @@ LAYOUTS = {
         url="ends_with(type, 'supergroup') && join('/', ['https://t.me/c', to_string(id), '{id}'])",
         in_order=True,
     ),
+    "Telegram's Bot API": _layout(
+        "update_id && message || message_id && chat.id && date",
+        inner="message || edited_message || message_id && @",
+        speaker="from.first_name && join(' ', from.[first_name, last_name][?@]) || sender_chat.title",
+        person="from.id",
+        text="text || caption",
+        reply_to="reply_to_message | !forum_topic_created && message_id",
+        dialogue="chat.title || chat.id",
+        bot="from.is_bot",
+    ),
     "Telethon": _layout(
         "peer_id && date && _",
         speaker="post_author || (from_id || peer_id) | user_id || channel_id || @",
@@ -217,7 +227,9 @@ LAYOUTS = {
         time="offsetInTicks",
         ticks=10**7,
     ),
-    "Rev AI": _layout("elements[0].value && speaker", pieces="elements[].value", time="elements[?ts] | [0].ts"),
+    "Rev AI": _layout(
+        "elements[0].value && speaker", pieces="elements[].value", time="elements[].[ts, timestamp][] | [?@] | [0]"
+    ),
     "whisper.cpp": _layout("timestamps.from && offsets", time="timestamps.from", in_order=True),
 }
 # By the names that a conversation has, the path to its messages

@@ -115,7 +115,7 @@ class MessageReader:
             yield _listed(where, value, messages)
         elif depth and isinstance(value, dict) and (messages or not self._is_message(value)):
             named = {name: own for name, own in value.items() if not re.search("(?i)word|token|^alternatives", name)}
-            if len(named) > 2 and all(map(self._is_message, named.values())):  # by their ids
+            if len(named) > 1 and all(map(self._is_message, named.values())):  # by their ids
                 yield _listed(where, {}, list(named.values()))
                 return
             below = (self._found_in(own, f"{where} {name[:40]}".lstrip(), depth - 1) for name, own in named.items())
@@ -323,7 +323,9 @@ class MessageReader:
 
     def _unmark(self, layout: JsonLayout, cells: dict[str, Any], messages: Sequence[Any]) -> None:
         if "person" in layout.paths and "speaker" in cells and "speaker" not in self.file.options.columns:
-            cells["speaker"] = list(map(self.people.name, cells.pop("person"), cells["speaker"]))
+            for _ in range(2):  # a later message may have the name that an earlier one lacks
+                cells["speaker"] = list(map(self.people.name, cells["person"], cells["speaker"]))
+            del cells["person"]
         for pairs in filter(None, values_at(messages, layout.mentions) if layout.mentions else ()):
             for person, name in pairs if type(pairs) is list else ():
                 self.people.names.setdefault(str(person), str(name or person))

@@ -241,8 +241,9 @@ def _turns(origin: Origin, places: Sequence[Place], columns: Any, block: int, fi
     cells = msgpack.decode(columns) if isinstance(columns, bytes) else columns
     empty = [""] * len(places)
     speakers, texts = cells.get("speaker", empty), cells.get("text") or cells.get("word", empty)
-    if "word" in cells:  # a space or a full stop may have no speaker
-        speakers = list(accumulate(speakers, lambda above, own: own or above, initial=""))[1:]
+    if "word" in cells:  # a space or a full stop goes with the word before it
+        spoken = (name if text.strip() else "" for name, text in zip(speakers, texts, strict=True))
+        speakers = list(accumulate(spoken, lambda above, own: own or above, initial=speakers[0]))[1:]
     ids = _ids(cells["id"]) if "id" in cells else empty
     source_ids: Iterable[str] | None = cells.get("source_id")
     if source_ids is None:  # not our own CSV, which is taken as it is

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from jaxdisc.corpus.io.files import File, Line
 from jaxdisc.corpus.readers.text_layouts import LAYOUTS, SIGNAL, WHATSAPP, TextLayout
-from jaxdisc.corpus.readers.transcripts import LOG_LEVEL, check_line, loose_stream, loose_weight, misfit
+from jaxdisc.corpus.readers.transcripts import LOG_LEVEL, PERSON, check_line, loose_stream, loose_weight, misfit
 from jaxdisc.corpus.turns import People, Reply, Stream, Turn
 
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")  # marks that no one typed
@@ -62,10 +62,12 @@ def _is_signed(file: File, layout: TextLayout) -> bool:
 def _fit(file: File, layout: TextLayout, speakers: Collection[str]) -> tuple[int, int, list[str]]:
     """How many entries speak for the layout, how many lines it explains, and the lines that may be loose turns."""
     entries = list(_entries(file.opening, layout, speakers))
-    spoken = (entry for entry in entries if entry.kind == "start" and (entry.body or entry.groups.get("text")))
+    spoken = [entry for entry in entries if entry.kind == "start" and (entry.body or entry.groups.get("text"))]
     names = Counter(entry.groups["name"] for entry in spoken if not LOG_LEVEL.search(entry.groups["name"]))
     signs = sum(entry.kind == "notice" for entry in entries) if layout.vague and names else 0
-    weight = signs + sum(count for count in names.values() if count > 1 or signs or speakers or not layout.vague)
+    sure = signs or speakers or not layout.vague
+    people = {e.groups["name"] for e in spoken if _half(e.groups).endswith("M") and PERSON.fullmatch(e.groups["name"])}
+    weight = signs + sum(count for name, count in names.items() if count > 1 or sure or name in people)
     unclaimed = (entry.head if entry.kind == "notice" else entry.head[1:] + entry.body for entry in entries)
     rest = [_unmarked(layout, line.text) for lines in unclaimed for line in lines]
     return weight, sum(len(entry.head) for entry in entries), rest

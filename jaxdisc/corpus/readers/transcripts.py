@@ -55,7 +55,7 @@ _KEY = re.compile(
 _OTHER_LOG = re.compile(rf"(?![\[(]{_TIME}[\])]).{{0,14}}?{_CLOCK}")  # how its messages start
 _VALUE = re.compile(r"[\d\"'\[{/.#$*&|>-]\S*|\S+[_/@=]\S+|true|false|null|.*[;{]")
 _MANY = range(10, 100)  # speakers, of whom none speaks twice, as in a glossary
-_PERSON = re.compile(
+PERSON = re.compile(
     r"(?i:speaker|person|user|participant|student|guest)[ _]?\d+|[A-ZÀ-Þ][^\W\d]*(?:[ .'-]+[A-ZÀ-Þ][^\W\d]*)+"
 )
 # In any layout: a time and a name before a colon, or a time set apart at the end of a few words
@@ -138,7 +138,7 @@ def misfit(file: File) -> Line | None:
 
     # Nobody speaks twice, so the turns must be most of the file.
     is_prose = bool(title) and (len(wrapped) > len(turns) or len("".join(title)) > (80 if wrapped else 250))
-    is_list = len(turns) in _MANY and 2 * sum(map(bool, map(_PERSON.fullmatch, speakers))) < len(speakers)
+    is_list = len(turns) in _MANY and 2 * sum(map(bool, map(PERSON.fullmatch, speakers))) < len(speakers)
     return (others or lines)[0] if is_prose or is_list or len(turns) == 1 < len(title) else None
 
 
