@@ -25,7 +25,7 @@ from jaxdisc.corpus.readers.json_values import (
 from jaxdisc.corpus.times import own_at
 from jaxdisc.corpus.turns import Reply, Stream, Turn, after_parents, mark_starts, part_id
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
-from jaxdisc_storage.dialogue import GUESS, LABEL, ORIGINS
+from jaxdisc_storage.dialogue import ORIGINS
 from jaxdisc_storage.records import Record, json_lines
 
 _STAC_EXAMPLE = '{"id": "a", "edus": [{"speaker": "Ann", "text": "hi"}]}'
@@ -64,19 +64,12 @@ def _plain_record(record: Record, split: str) -> Dialogue | None:
     size = len(units)
     links = None
     if (relations := record.relations) is not None:
-        sound = [k for k in relations if size > k.x != k.y < size]
-        links = tuple(
-            [
-                Link(
-                    k.x,
-                    k.y,
-                    k.type and intern(k.type),
-                    k.confidence,
-                    k.origin or (LABEL if k.confidence is None else GUESS),
-                )
-                for k in sound
-            ]
-        )
+        made = [
+            Link(k.x, k.y, k.type and intern(k.type), k.confidence, k.origin or "")
+            for k in relations
+            if size > k.x != k.y < size
+        ]
+        links = tuple(made)
         if len(links) < len(relations):
             return None
     labelled = None if record.labelled is None else tuple(sorted(set(record.labelled)))
