@@ -32,7 +32,7 @@ def add_commands(command: AddCommand) -> None:
     view("--topics", const="topics", help="cut a meeting, or any long conversation, into its topics")
     add("--staff", metavar="A,B", help="the helpers (default: those who mostly answer)")
     add("--person", metavar="NAME", help="only what this speaker takes part in")
-    add("--since", metavar="TIME", help="only from then on: 2024-03-14, '2024-03-14 09:30', or 09:30 without dates")
+    add("--since", metavar="TIME", help="from then on: 2024-03-14, '2024-03-14 09:30', 09:30, or 7d before the end")
     add("--until", metavar="TIME", help="only up to and including then")
     add_dialogue_output(threads, "text", defaults.THREAD_FORMATS)
     add("--model", metavar="NAME_OR_DIR", help="where to find a parser's model, if it is not on the Hub")

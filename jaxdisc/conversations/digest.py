@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import hashlib
-from collections import Counter
+from bisect import bisect_left
 from collections.abc import Collection
 from functools import cached_property
+from operator import attrgetter
+
+import numpy as np
 
 from jaxdisc.conversations.linked import LinkedLog
 from jaxdisc.conversations.requests import NO_QUESTION, Request, Requests
 from jaxdisc.conversations.rows import Topic
-from jaxdisc.conversations.titles import thread_title
+from jaxdisc.conversations.titles import shortened, thread_title
+from jaxdisc.conversations.words import Words
+from jaxdisc.corpus.joining import is_dated
 
+_RECORDING_UNITS = 20
+_LONG_TURN = 40  # words
 _MEETING_UNITS = 100
 _MEETING_SHARE = 0.8  # of them in one thread
 
@@ -38,26 +45,61 @@ class Digest:
         return thread_title(self.log, self.log.members_of[thread], self.requests.openers.get(thread))
 
     def thread_id(self, thread: int) -> str:
-        """From who opened it and when, which neither an edit nor more messages change."""
+        """From its first message: the platform's address, or else its speaker and time, which no edit changes."""
         units = self.log.units
         index = self.log.members_of[thread][0]
         first = units[index]
-        name = f"{first.speaker}\0{first.text if first.at is None else first.at}"
-        self._ids[name] += 1
-        return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:10]
+        name = self.log.graph.url(first)
+        if name is None:
+            name = f"{first.speaker}\0{first.at}\0{self._twins[index]}"
+            name += f"\0{first.text}" * (not isinstance(first.at, str) or len(first.at) < 10)  # undated logs are alike
+        return hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]
 
     @cached_property
-    def _ids(self) -> Counter[str]:
-        return Counter()
+    def _twins(self) -> np.ndarray:
+        """For each unit, how many earlier ones have its speaker and time."""
+        times = np.unique(self.log.seconds, return_inverse=True)[1]
+        keys = times * len(self.log.speech.names) + self.log.speech.speakers
+        order = np.argsort(keys, kind="stable")
+        twins = np.empty_like(order)
+        twins[order] = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
+        return twins
 
     @cached_property
     def is_meeting(self) -> bool:
         """Whether it is one long conversation, of which the topics say more than the threads."""
         units = len(self.log.units)
+        if units < _RECORDING_UNITS or is_dated(self.log.units):
+            return False
+        if self.log.speech.spoken or self.log.speech.length.mean() > _LONG_TURN:
+            return True
         return units >= _MEETING_UNITS and max(map(len, self.log.members_of)) >= _MEETING_SHARE * units
+
+    def subject(self, unit: int) -> str:
+        """The title of its topic in a meeting, or else of its thread."""
+        if not self.is_meeting:
+            return self.title(self.log.threads[unit])
+        return self.topics[bisect_left(self.topics, unit, key=attrgetter("last_unit"))].title
 
     @cached_property
     def topics(self) -> list[Topic]:
-        units = self.log.units
-        people = tuple(name for name, _ in Counter(unit.speaker for unit in units).most_common())
-        return [Topic(self.log.key, 0, 0, len(units) - 1, self.title(0), units[0].at, units[-1].at, people)]
+        from jaxdisc.conversations import keywords, topics
+
+        log = self.log
+        found: list[Topic] = []
+        for stretch in topics.stretches(log.seconds):
+            units = log.units[stretch.start : stretch.stop]
+            words = Words([unit.text for unit in units])
+            names, speakers = np.unique([unit.speaker for unit in units], return_inverse=True)
+            lengths = words.count(words.is_word)
+            starts = topics.topic_starts(words, speakers, log.seconds[stretch.start : stretch.stop])
+            titles = keywords.titles(words, starts, names.tolist())
+            for start, stop, title in zip(starts, [*starts[1:], len(units)], titles, strict=True):
+                said = np.bincount(speakers[start:stop], lengths[start:stop] + 1)
+                people = tuple(names[np.argsort(-said, kind="stable")[: np.count_nonzero(said)]].tolist())
+                ats = [unit.at for unit in units[start:stop] if unit.at is not None] or [None]
+                title = title or shortened(units[start].text)
+                found.append(
+                    Topic(log.key, len(found), stretch[start], stretch[stop - 1], title, ats[0], ats[-1], people)
+                )
+        return found

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from jaxdisc.conversations.words import in_batches
+from jaxdisc.conversations.speech import Speech
 from jaxdisc.corpus.known import laid_over, unit_origins, without_cycles
 from jaxdisc.corpus.links import flat_threads, known_links, thread_numbers
 from jaxdisc.corpus.notices import is_notice
@@ -126,8 +126,12 @@ class LinkedLog:
         return flat_threads(self.graph)
 
     @cached_property
+    def speech(self) -> Speech:
+        return Speech(self.units)
+
+    @cached_property
     def asks(self) -> list[bool]:
-        return [mark for words in in_batches([unit.text for unit in self.units]) for mark in words.marked.tolist()]
+        return (self.speech.request > 0.5).tolist()
 
     @cached_property
     def members_of(self) -> list[list[int]]:
@@ -164,9 +168,6 @@ class LinkedLog:
 
     def is_lone_notice(self, members: Sequence[int]) -> bool:
         return len(members) == 1 and is_notice(self.units[members[0]])
-
-    def by_one_speaker(self, link: Link) -> bool:
-        return self.units[link.parent].speaker.strip() == self.units[link.dependent].speaker.strip()
 
 
 def folded(name: str) -> str:

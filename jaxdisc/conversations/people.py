@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
+import numpy as np
+
 from jaxdisc.conversations.digest import Digest
 from jaxdisc.conversations.linked import LinkedLog, folded
-from jaxdisc.conversations.questions import says_enough
 from jaxdisc.conversations.requests import Request
 from jaxdisc.conversations.rows import Total
+from jaxdisc.conversations.speech import CONTENT
 from jaxdisc.corpus.times import check_waits
 from jaxdisc_storage import Link
 
@@ -34,15 +36,21 @@ class Exchange:
 
 
 def replies(log: LinkedLog) -> Iterable[Link]:
-    """The links between two speakers, without those of backchannels.
+    """The links between two speakers, without those of backchannels and bots.
 
     In a flat thread, a message counts as a reply to the one before it.
     """
     before = {later: earlier for members in log.flat_threads for earlier, later in pairwise(members)}
+    speech = log.speech
+    who, says, needs = (
+        speech.speakers.tolist(),
+        speech.says.tolist(),
+        np.where(speech.silent, CONTENT + 1, speech.needs).tolist(),
+    )
     for link in filter(None, log.links):
         if link.dependent in before:
             link = Link(before[link.dependent], link.dependent)
-        if not log.by_one_speaker(link) and says_enough(log.units[link.dependent], log.units[link.parent]):
+        if who[link.parent] != who[link.dependent] and says[link.dependent] >= needs[link.parent]:
             yield link
 
 

@@ -72,11 +72,12 @@ class Threads(Sequence[Thread]):
     def open_questions(self) -> Rows[OpenQuestion]:
         """What somebody still has to answer: a row for each request, however often it was made."""
         self._warn_of_one_speaker()
+        ends = ends_of([log.graph for log in self._logs], [log.seconds for log in self._logs])
         rows = (
             _open_question(digest, request, end)
-            for (digest, marked), end in zip(self._marked(), self._ends(), strict=True)
+            for (digest, marked), end in zip(self._marked(), ends, strict=True)
             for request in digest.open
-            if marked[request.question]
+            if any(marked[index] for index in (request.question, *request.follow_ups))
         )
         return Rows(OpenQuestion, rows)
 
@@ -170,18 +171,11 @@ class Threads(Sequence[Thread]):
         return conversations.threads_as_text(self, topics, style)
 
     def _title_of(self, message: Message) -> str:
-        return self._by_key[message.dialogue].title(message.thread)
+        return self._by_key[message.dialogue].subject(message.index)
 
     @cached_property
     def _by_key(self) -> dict[str, Digest]:
         return {digest.log.key: digest for digest in self._digests}
-
-    def _ends(self) -> list[float]:
-        """When each log ends. Those with dates end together, since a channel that fell silent still grows older."""
-        ends = [float(np.fmax.reduce(log.seconds, initial=np.nan)) for log in self._logs]
-        dated = [is_dated(log.units) for log in self._logs]
-        last = max(compress(ends, dated), default=np.nan)
-        return [last if has_dates else end for end, has_dates in zip(ends, dated, strict=True)]
 
     def _warn_of_one_speaker(self) -> None:
         if all(unit.speaker == log.units[0].speaker for log in self._logs for unit in log.units):
@@ -219,6 +213,14 @@ class Threads(Sequence[Thread]):
                 yield formats.Numbered(excerpt(log.dialogue, indexes), threads, origins, indexes, asks)
 
 
+def ends_of(dialogues: Sequence[Dialogue], seconds: Sequence[np.ndarray]) -> list[float]:
+    """When each log ends. Those with dates end together, since a channel that fell silent still grows older."""
+    ends = [float(np.fmax.reduce(own, initial=np.nan)) for own in seconds]
+    dated = [is_dated(dialogue.units) for dialogue in dialogues]
+    last = max(compress(ends, dated), default=np.nan)
+    return [last if has_dates else end for end, has_dates in zip(ends, dated, strict=True)]
+
+
 def _index_row(digest: Digest, members: list[int]) -> IndexRow:
     log = digest.log
     thread = log.threads[members[0]]
@@ -238,6 +240,7 @@ def _open_question(digest: Digest, request: Request, end: float) -> OpenQuestion
         age_seconds=None if math.isnan(age) else age,
         certainty=round(request.certainty, 2),
         thread_id=digest.thread_id(message.thread),
+        follow_ups=tuple(request.follow_ups),
     )
 
 

@@ -22,12 +22,14 @@ class OpenQuestion(Message):
         age_seconds: From it to the last message of all the logs. None without times.
         certainty: How sure it is, from 0 to 1, that this asks something and has no answer.
         thread_id: Its thread's `id`.
+        follow_ups: The indexes of the asker's later messages about it, such as a repeat.
     """
 
     status: str
     age_seconds: float | None
     certainty: float
     thread_id: str
+    follow_ups: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,9 @@ class Rows(list[Row], Generic[Row]):
         if "answers" in self.columns:
             return _answer_table(self)
         cells = ((getattr(row, column) for column in self.columns) for row in self)
-        return self.columns, ([", ".join(cell) if type(cell) is tuple else cell for cell in row] for row in cells)
+        return self.columns, (
+            [", ".join(map(str, cell)) if type(cell) is tuple else cell for cell in row] for row in cells
+        )
 
 
 def _answer_table(answered: Iterable[Any]) -> tuple[list[str], Iterable[list[Any]]]:

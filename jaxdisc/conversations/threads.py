@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -12,13 +14,18 @@ import numpy as np
 from jaxdisc.attention.encoder import Encoder
 from jaxdisc.conversations.guesses import Guesser, ParserOrName, link_logs
 from jaxdisc.conversations.linked import folded
-from jaxdisc.conversations.result import Threads
+from jaxdisc.conversations.result import Threads, ends_of
 from jaxdisc.corpus.inputs import Inputs, read_inputs
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus
-from jaxdisc.corpus.times import within
-from jaxdisc.wording import some, warn
+from jaxdisc.corpus.times import timeline, within, written_time
+from jaxdisc.wording import printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
+
+_AGO = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(w|d|h|m)(?:eeks?|ays?|ours?|in|inutes?)?", re.IGNORECASE)
+_SECONDS = {"w": 7 * 86_400, "d": 86_400, "h": 3_600, "m": 60}
+
+_log = logging.getLogger("jaxdisc")
 
 
 def threads(
@@ -46,7 +53,8 @@ def threads(
         person: Show only what this speaker takes part in. Letter case does not matter.
         staff: The helpers, as a list or with commas between them. By default, those who mostly answer.
         since, until: Show only what has a message in this span, both ends included: `2024-03-14`,
-            `2024-03-14 09:30`, or `09:30` where the log has no dates.
+            `2024-03-14 09:30`, or `09:30` where the log has no dates. `since` may also count back from the last
+            message: `30m`, `12h`, `7d` or `2w`.
         model: As for `parse`, where the parser reads attention.
         input_format: How to read corpus files.
         progress: Whether to show a bar while a model runs.
@@ -73,10 +81,27 @@ def _in_time(
     """Which units of each dialogue lie in the span."""
     if all(unit.at is None for dialogue in dialogues for unit in dialogue.units):
         raise InputError(f"{name} has no times. Leave out --since and --until, or name their --column: time=NAME.")
-    marks = [np.array(within(d.units, since, until, f"{name}, {d.id!r}")) for d in dialogues]
+    if isinstance(since, str) and (ago := _AGO.fullmatch(since.strip())):
+        marks = _latest(dialogues, float(ago[1]) * _SECONDS[ago[2].lower()], since.strip())
+        since = None
+    else:
+        marks = [np.ones(len(dialogue.units), bool) for dialogue in dialogues]
+    for dialogue, marked in zip(dialogues, marks if since is not None or until is not None else (), strict=False):
+        marked &= within(dialogue.units, since, until, f"{name}, {dialogue.id!r}")
     if not any(marked.any() for marked in marks):
         warn(f"No message of {name} lies in that span.")
     return marks
+
+
+def _latest(dialogues: Sequence[Dialogue], seconds: float, written: str) -> list[np.ndarray]:
+    """Which units lie within so many seconds of the end. One without a time counts as the one before it."""
+    lines = [np.array(timeline(dialogue.units), float) for dialogue in dialogues]
+    ends = ends_of(dialogues, lines)
+    dialogue, line = max(zip(dialogues, lines, strict=True), key=lambda log: np.fmax.reduce(log[1], initial=-np.inf))
+    last = printable(written_time(dialogue.units[np.nanargmax(line)]))
+    _log.warning("--since %s counts back from the last message, of %s.", written, last)
+    timed = (np.maximum.accumulate(np.arange(len(line)) * ~np.isnan(line)) for line in lines)
+    return [line[own] >= end - seconds for line, own, end in zip(lines, timed, ends, strict=True)]
 
 
 def _staff(staff: str | Iterable[str], inputs: Inputs) -> set[str]:

@@ -9,7 +9,8 @@ import numpy as np
 _BATCH = 2048  # texts
 _BASE = 0x9E3779B1
 _SPACE, _LETTER, _SIGN, _MARK = range(4)  # a sign is a word by itself
-_PUNCTUATION = "\0\n.,!:@\u3002\u3001\uff01\uff0c\u060c\xbf"
+_STOPS = "\n.!\u3002\uff01"
+_PUNCTUATION = f'\0{_STOPS},:@()"\u3001\uff0c\u060c\xbf'
 _QUESTION_MARKS = "?\uff1f\u061f\u037e\u055e\u203d\u2753\u2754"
 _ACCENTS = ((0x300, 0x370), (0x591, 0x5BE), (0x64B, 0x660), (0x900, 0xE00))
 _UNSPACED = ((0xE00, 0x1000), (0x1780, 0x1800), (0x2600, 0x27C0), (0x3041, 0xA000), (0x1F300, 0x1FB00))
@@ -28,6 +29,7 @@ class Words:
         texts: (words,) the text of each.
         edges: (texts + 1,) where each text's words start.
         is_word: (words,) False for an edge and for punctuation.
+        is_stop: (words,) whether it ends a sentence.
         marked: (texts,) whether it has a question mark.
     """
 
@@ -52,10 +54,11 @@ class Words:
         self._inverses = inverses
         self.hashes = self._hashed(self._starts, self._ends)
 
-        openers = codes[self._starts]
+        openers = self._openers = codes[self._starts]
         self.edges = np.flatnonzero(openers == 0)
         self.texts = np.cumsum(openers == 0) - 1
         self.is_word = ~np.isin(openers, list(map(ord, _PUNCTUATION)), kind="table")
+        self.is_stop = np.isin(openers, list(map(ord, _STOPS)), kind="table")
         self.marked = np.zeros(len(texts), bool)
         self.marked[np.searchsorted(self._starts[self.edges], np.flatnonzero(kinds == _MARK)) - 1] = True
 
@@ -65,6 +68,13 @@ class Words:
 
     def endings(self, letters: int) -> np.ndarray:
         return self._hashed(np.maximum(self._starts, self._ends - letters), self._ends)
+
+    def letters(self) -> np.ndarray:
+        return self._ends - self._starts
+
+    def unspaced(self) -> np.ndarray:
+        """Which are single characters of a script that is written without spaces."""
+        return self.is_word & (_kinds().take(self._openers, mode="clip") == _SIGN)
 
     def spelling(self, word: int) -> str:
         return self._text[self._starts[word] : self._ends[word]]

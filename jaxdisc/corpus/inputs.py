@@ -1,16 +1,21 @@
 """What `threads`, `parse` and `report` work on: files, folders or a store, one split or all, and labels."""
 
 import os
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from jaxdisc.corpus.joining import joined
 from jaxdisc.corpus.known import laid_over, without_guesses, without_links
 from jaxdisc.corpus.label_files import Version
 from jaxdisc.corpus.labels import Labels, join_labels
 from jaxdisc.corpus.options import InputFormat
-from jaxdisc.corpus.sources import Corpus, Source, read_corpus, sources_of
+from jaxdisc.corpus.readers.pages import is_later_page
+from jaxdisc.corpus.sources import Corpus, Source, _with_unique_ids, read_corpus, sources_of
 from jaxdisc.corpus.splits import choose_split, holds_out_test, splits_of
 from jaxdisc.wording import counted
-from jaxdisc_storage import Dialogue, Store
+from jaxdisc_storage import Dialogue, InputError, Store
+from jaxdisc_storage.locations import local_paths
 from jaxdisc_storage.reader import names_store, store_at
 
 
@@ -61,17 +66,37 @@ def read_inputs(
     sources = sources_of(source)
     store = store_at(sources[0]) if is_one_store(sources) else None
     name = _name(sources) if store is None else str(store.path)
-    corpus = read_corpus(sources, input_format=input_format) if store is None else store
+    corpus = _read(sources, split, labels, input_format) if store is None else store
     left_out = []
     if split is None and test_by_default and holds_out_test(corpus):
         split = "test"
         left_out = [other for other in splits_of(corpus) if other != split]
     dialogues = choose_split(corpus, split, name)
-    joined = Labels([], {})
+    given = Labels([], {})
     if labels is not None:
-        joined = join_labels(choose_split(corpus, None, name), name, labels, input_format)
-    labelled = {dialogue.key: dialogue for dialogue in joined.dialogues}
-    return Inputs(sources, name, store, split, left_out, dialogues, labelled, joined.versions)
+        given = join_labels(choose_split(corpus, None, name), name, labels, input_format)
+    labelled = {dialogue.key: dialogue for dialogue in given.dialogues}
+    return Inputs(sources, name, store, split, left_out, dialogues, labelled, given.versions)
+
+
+def _read(
+    sources: list[Source], split: str | None, labels: Corpus | None, input_format: str | InputFormat | None
+) -> list[Dialogue]:
+    """With the exports of one channel as one log, unless a split is chosen or the labels are of them apart."""
+    places = [source for source in sources if isinstance(source, str | os.PathLike)]
+    if split is not None or len(places) < len(sources) or not places:
+        return read_corpus(sources, input_format=input_format)
+    own = [read_corpus(place, input_format=input_format) for place in places if not is_later_page(place, places)]
+    paths = list(local_paths(places))
+    files = {file.stem for path in paths for file in (path.iterdir() if path.is_dir() else [path])}
+    apart = [dialogue for dialogues in own for dialogue in dialogues]
+    logs = joined(own, files)
+    if labels is not None and len(logs) < len(apart):
+        with warnings.catch_warnings(action="ignore"), suppress(InputError):
+            join_labels(list(_with_unique_ids(iter(logs))), "", labels, input_format)
+            apart = logs
+        logs = apart
+    return list(_with_unique_ids(iter(logs)))
 
 
 def is_one_store(sources: list[Source]) -> bool:

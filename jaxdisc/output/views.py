@@ -1,8 +1,7 @@
 """The index, open questions, answers, people and topics, as text, Markdown or JSON Lines."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -12,6 +11,7 @@ from jaxdisc.conversations.rows import Answered, IndexRow, OpenQuestion, Topic, 
 from jaxdisc.conversations.titles import title_of
 from jaxdisc.output.conversations import Style, names, span, time_of
 from jaxdisc.wording import counted, printable
+from jaxdisc_storage.records import json_lines
 
 _FENCED = re.compile(r"```(?:([\w+#-]{1,20})\r?\n)?(.*?)```", re.DOTALL)
 _INLINE_CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
@@ -19,11 +19,8 @@ _BLOCK_SIGN = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)])")  # would start a list, or
 _AGES = ((2 * 86_400, 86_400, "day"), (2 * 3_600, 3_600, "hour"), (0, 60, "minute"))
 
 
-def as_json_lines(rows: Iterable[Any]) -> Iterator[str]:
-    encode = json.JSONEncoder(
-        default=lambda row: {name: getattr(row, name) for name in row.__dataclass_fields__}
-    ).encode
-    return (encode(row) + "\n" for row in rows)
+def as_json_lines(rows: Sequence[Any]) -> Iterator[str]:
+    return (json_lines(rows[start : start + 1000]) for start in range(0, len(rows), 1000))
 
 
 def index_as_text(rows: Sequence[IndexRow], style: Style) -> Iterator[str]:
@@ -57,7 +54,7 @@ def topics_as_text(topics: Sequence[Topic], style: Style) -> Iterator[str]:
 
 
 def questions_as_text(
-    questions: Sequence[OpenQuestion], thread_title: Callable[[Message], str], style: Style
+    questions: Sequence[OpenQuestion], subject: Callable[[Message], str], style: Style
 ) -> Iterator[str]:
     yield counted(len(questions), "open question")
     for heading, own in style.by_log(questions):
@@ -65,8 +62,10 @@ def questions_as_text(
         for question in own:
             facts = [question.status, _age(question.age_seconds), f"{question.certainty:.0%} sure"]
             facts.append(f"thread {question.thread}")
-            if (title := thread_title(question)) != title_of(question.text):
-                facts[-1] += f": {style.plain(title)}"
+            if question.follow_ups:
+                facts.append("goes on in " + names([f"#{index}" for index in question.follow_ups], 3))
+            if (title := subject(question)) != title_of(question.text):
+                facts.append(f"about: {style.plain(title)}")
             facts.append(question.url and style.link(question.url))
             yield style.line(question, "")
             yield ("  - " if style.markdown else "      ") + ", ".join(filter(None, facts))

@@ -58,17 +58,30 @@ def test_a_thread_is_a_connected_part_and_a_message_has_its_nearest_parent(expec
             assert (message.origin != "guess") == (unit in log.labelled)
 
 
-def test_a_question_is_open_unless_another_speaker_says_enough_below_it(expected):
-    wanted = []
-    for log, links in zip(LOGS, expected, strict=True):
-        own = {(x, y) for x, y in links if log.units[x].speaker == log.units[y].speaker}
-        follows = reach(len(log.units), own)
-        says, needs = np.array([TEXTS[unit.text] for unit in log.units]).T
-        for unit, need in enumerate(needs):
-            if need and not any(follows[unit, x] and says[follows[y]].max() >= need for x, y in links - own):
-                wanted.append((log.key, unit))
-    found = jaxdisc.threads(LOGS, parser="light").open_questions()
-    assert [(question.dialogue, question.index) for question in found] == wanted != []
+def test_the_views_agree_with_the_links_and_with_each_other(expected):
+    found = jaxdisc.threads(LOGS, parser="light")
+    links = dict(zip((log.key for log in LOGS), expected, strict=True))
+    units = {log.key: log.units for log in LOGS}
+    statuses = {(row.dialogue, row.thread): row.status for row in found.index()}
+    assert len(found.open_questions()) > 50 < len(found.answers())
+    for question in found.open_questions():
+        assert question.asks and statuses[question.dialogue, question.thread] in ("unanswered", "waiting for a helper")
+        own = units[question.dialogue]
+        assert {own[index].speaker for index in question.follow_ups} <= {question.speaker}
+        known = [
+            y for x, y in links[question.dialogue] if x == question.index and (y, x) not in links[question.dialogue]
+        ]
+        if question.status == "unanswered" and question.parent is None:
+            given = (m for t in found for m in t.messages if m.dialogue == question.dialogue and m.index in known)
+            assert not any(
+                m.given and m.parent == question.index and m.text == "on the shelf" and m.speaker != question.speaker
+                for m in given
+            )
+    for row in found.answers():
+        assert row.question.asks and all(m.speaker != row.question.speaker and TEXTS[m.text][0] for m in row.answers)
+    assert sum(row.answered for row in found.totals()) == sum(
+        len({m.speaker for m in r.answers}) for r in found.answers()
+    )
 
 
 @pytest.mark.parametrize(

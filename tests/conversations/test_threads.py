@@ -11,6 +11,7 @@ import pytest
 
 import jaxdisc
 from jaxdisc import Dialogue, InputError, InputWarning, Link, Unit
+from tests.conversations.chats import linked
 from tests.support.builders import write_corpus
 from tests.support.cafe import FOLDER
 
@@ -35,13 +36,6 @@ def log(tmp_path):
     return tmp_path / "help.log"
 
 
-def linked(*lines):
-    """Each line is (speaker, text, parent)."""
-    units = tuple(Unit(speaker, text) for speaker, text, _ in lines)
-    links = tuple(Link(parent, unit) for unit, (*_, parent) in enumerate(lines) if parent is not None)
-    return Dialogue("a", "chat", units, links)
-
-
 def members(threads):
     return [[message.index for message in thread.messages] for thread in threads]
 
@@ -49,7 +43,7 @@ def members(threads):
 def test_a_help_channel_is_untangled(log, cli):
     threads = by_light(log)
     assert members(threads) == [[0, 3, 5], [1, 4, 6], [7]] and threads[1].people == ("bob", "dee")
-    assert [message.speaker for message in threads.open_questions()] == ["eve"]
+    assert [message.speaker for message in threads.open_questions()] == ["bob", "eve"]
     out = cli(*BY_LIGHT, log)[0]
     assert out.rstrip() == repr(threads) and "Thread 0: ann, cy (3 messages, 08:45 to 09:03)" in out
     assert "printer" in (questions := cli(*BY_LIGHT, log, "--open-questions")[0]) and "usb" not in questions
@@ -75,38 +69,6 @@ def test_links_that_the_file_gives_are_kept_and_marked(cli, tmp_path):
     assert len(jaxdisc.read_corpus(tmp_path / "out.csv")[0].links) == len(record["relations"])
 
 
-@pytest.mark.parametrize(
-    ("lines", "expected"),
-    [
-        ([("a", "is it up?", None), ("b", "Mm-hmm.", 0), ("c", "[laugh]", 0)], [0]),
-        ([("a", "is it up?", None), ("b", "Yeah.", 0)], []),
-        ([("a", "is it up?", None), ("b", "👍", 0)], []),
-        ([("a", "is it up?", None), ("b", "。。。", 0), ("c", "has joined #help", 0)], [0]),
-        ([("a", "where is it?", None), ("b", "Uh, yeah.", 0)], [0]),
-        ([("a", "Can I call when I land?", None), ("b", "sure", 0)], []),
-        ([("a", "When is it? Is it today?", None), ("b", "yes", 0)], []),
-        ([("a", "Is it today? If not, when?? Thanks", None), ("b", "yes", 0)], [0]),
-        ([("a", "where is it?", None), ("b", "Um", 0), ("b", "on the shelf", 1)], []),
-        ([("a", "where is it?", None), ("a", "the log, I mean", 0), ("b", "in /var", 1)], []),
-        ([("a", "where is it?", None), ("a", "anyone?", 0)], [0, 1]),
-        ([("a", "where is it?", None), ("b", "what?", 0)], [1]),
-        ([("a", "see https://a.example/?q=1", None), ("b", "is it https://a.example?", None)], [1]),
-    ],
-)
-def test_open_questions(lines, expected):
-    assert [question.index for question in by_light(linked(*lines, ("z", "bye", None))).open_questions()] == expected
-
-
-def test_a_slack_thread_answers_the_questions_within_it():
-    lines = [("a", "the site is down", None), ("b", "who deployed?", 0), ("c", "Kim did", 0), ("a", "and why?", 0)]
-    dialogue = linked(*lines)
-    assert [question.index for question in by_light(dialogue).open_questions()] == [1, 3]
-    units = tuple(replace(unit, source_id=f"171040680{n}.000100") for n, unit in enumerate(dialogue.units))
-    slack = by_light(replace(dialogue, units=units, links=tuple(replace(k, origin="file") for k in dialogue.links)))
-    assert [question.index for question in slack.open_questions()] == [3]
-    assert [(row.speaker, row.to) for row in slack.people()] == [("b", "a"), ("c", "b"), ("a", "c")]
-
-
 def test_one_speaker_leaves_every_question_open_which_is_said():
     alone = by_light(linked(("unknown", "is it on?", None), ("unknown", "it is", 0)))
     for view in (alone.open_questions, alone.people):
@@ -115,7 +77,13 @@ def test_one_speaker_leaves_every_question_open_which_is_said():
 
 
 def test_who_answers_whom():
-    lines = [("a", "where?", None), ("b", "here", 0), ("b", "or there", 1), ("a", "mm-hmm", 2), ("b", "and so", 0)]
+    lines = [
+        ("a", "where?", None),
+        ("b", "here", 0),
+        ("b", "or there", 1),
+        ("a", "mm-hmm", 2),
+        ("b", "or in the car", 0),
+    ]
     dialogue = linked(*lines)
     times = ["23:59", "00:01", "00:02", "00:03", "00:05"]
     units = tuple(replace(unit, time=time) for unit, time in zip(dialogue.units, times, strict=True))
@@ -169,8 +137,10 @@ def test_refusals(log, cli):
 
 def test_users_text_stays_text(cli, tmp_path):
     hostile = "=1 <b>*x*</b> [a](b) | `c`\n# Thread 9\x1b[2J?"
-    path = write_corpus(tmp_path / "a.jsonl", [linked((hostile, hostile, None), ("b", hostile, 0))])
-    for view in ([], ["--people"], ["--open-questions"]):
+    asked = f"how do I get rid of this {hostile}"
+    lines = [(hostile, asked, None), ("b", hostile[:-1], 0), (hostile, "where is my parcel now?", None)]
+    path = write_corpus(tmp_path / "a.jsonl", [linked(*lines)])
+    for view in ([], ["--people"], ["--open-questions"], ["--answers"], ["--index"], ["--topics"]):
         text = cli(*BY_LIGHT, path, *view)[0]
         markdown = cli(*BY_LIGHT, path, *view, "--format", "markdown")[0]
         assert "\x1b" not in text + markdown and "\n# Thread 9" not in text + markdown

@@ -1,0 +1,1 @@
+"""The learnt parts of `threads` beyond its links, and how well its views do."""
