@@ -92,7 +92,7 @@ def telegram(m: Message) -> dict[str, Any]:
 
 def discord(m: Message) -> dict[str, Any]:
     author = {"id": f"u{m.name}", "name": m.name, "nickname": m.name, "isBot": False, "roles": []}
-    extras = {"attachments": [], "embeds": [], "mentions": [], "reference": m.parent and {"messageId": str(m.parent)}}
+    extras: dict[str, Any] = {"attachments": [], "embeds": [], "reference": m.parent and {"messageId": m.parent}}
     plain = {"id": str(m.n), "type": "Default", "timestamp": f"{m.time.isoformat()}+00:00", "isPinned": False}
     return plain | {"content": m.text, "author": author} | extras
 
