@@ -24,7 +24,7 @@ def list_contents(digest: Digest, indexes: Sequence[int], topics: bool = False) 
     urls = ((request.question, log.graph.url(log.units[request.question])) for request in held)
     return {
         "index": {places[own[0]]: [digest.title(number), digest.status(number), len(own)] for number, own in threads},
-        "questions": [[places[own.question], own.status] for own in digest.open if own.question in places],
+        "questions": list(_open_questions(digest, places)),
         "answers": [
             [places[own.question], answers, places.get(own.confirmation)] for own, answers in answered if answers
         ],
@@ -32,6 +32,13 @@ def list_contents(digest: Digest, indexes: Sequence[int], topics: bool = False) 
         "urls": {places[index]: url for index, url in urls if url},
         **_times(log.units, indexes),
     }
+
+
+def _open_questions(digest: Digest, places: dict[int, int]) -> Iterator[list[Any]]:
+    """Each with its follow-ups. Where a filter leaves out its thread, it goes by the message that asks it again."""
+    for request in digest.open:
+        if units := [places[index] for index in (request.question, *request.follow_ups) if index in places]:
+            yield [units[0], {"status": request.status, "units": units}]
 
 
 def _topics(digest: Digest, places: dict[int, int]) -> Iterator[list[Any]]:

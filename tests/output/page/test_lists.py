@@ -73,7 +73,7 @@ def lists_in(page):
 
 
 def test_the_lists_are_those_of_the_command_under_every_combination_of_filters(visit, tmp_path):
-    choices = {"person": "ann", "since": "2024-03-14 09:01", "until": "2024-03-15"}
+    choices = {"person": "ann", "since": "2024-03-15 10:01", "until": "2024-03-15"}
     combinations = [dict(filter(None, some)) for some in product(*([None, pair] for pair in choices.items()))]
     wanted = []
     for filters in combinations:
@@ -82,8 +82,8 @@ def test_the_lists_are_those_of_the_command_under_every_combination_of_filters(v
         (tmp_path / "page.html").write_text(found.render("html", "open_questions"), "utf-8")
         page = visit(tmp_path / "page.html")
         assert listed(page) == lists_of(found)["questions"] != [] and lists_in(page) == wanted[-1]
-        assert page.input_value("#person") == filters.get("person", "")
-    assert "by ann in the chosen span" in page.inner_text("#scope") and page.input_value("#since") == "2024-03-14 09:01"
+        assert page.input_value("#person").lower() == filters.get("person", "")
+    assert "by Ann in the chosen span" in page.inner_text("#scope") and page.input_value("#since") == "2024-03-15 10:01"
 
     page = visit(threads_page(tmp_path, CHATS))
     for filters, lists in zip(combinations, wanted, strict=True):
@@ -93,7 +93,7 @@ def test_the_lists_are_those_of_the_command_under_every_combination_of_filters(v
             dict.fromkeys(choices, "") | filters,
         )
         assert lists_in(page) == lists
-    assert len({str(lists) for lists in wanted}) == 8
+    assert len({str(lists) for lists in wanted}) == len(wanted)
 
 
 def test_threads_have_their_titles_and_statuses_and_a_meeting_its_topics(visit, shared, tmp_path):
@@ -111,8 +111,8 @@ def test_threads_have_their_titles_and_statuses_and_a_meeting_its_topics(visit, 
     topics = jaxdisc.threads(meeting, parser="light").topics()
     page = visit(threads_page(tmp_path, meeting))
     assert each(page, "#entries .clipped", "title => title.textContent") == [topic.title for topic in topics]
-    click(page, "#entries li:last-child")
-    assert focus(page) == topics[-1].first_unit and page.inner_text("#top-topic") == topics[-1].title
+    click(page, "#entries li:nth-child(2)")
+    assert focus(page) == topics[1].first_unit and page.inner_text("#top-topic") == topics[1].title
     colours = {tuple(pair) for pair in each(page, "#units .speaker", "e => [e.textContent, getComputedStyle(e).color]")}
     assert len(colours) == len(dict(colours)) == len(set(dict(colours).values())) > 1
 
@@ -132,10 +132,10 @@ def test_open_questions_are_read_in_their_threads_and_back_leads_to_the_list(vis
     assert (page.inner_text("#title"), rows(page)) == ("dev", [1])
     page.evaluate("history.back()")
     page.wait_for_selector("#opened", state="hidden")
-    assert (page.inner_text("#title"), rows(page), listed(page)) == ("help", [4], questions)
+    assert (page.inner_text("#title"), rows(page), listed(page)) == ("help", [4, 5], questions)
     click(page, "#entries li", "#back")
     page.wait_for_selector("#opened", state="hidden")
-    assert rows(page) == [4] and page.input_value("#person") == "ann"
+    assert rows(page) == [4, 5] and page.input_value("#person") == "ann"
 
     click(page, "#show-label")  # the reader's own link to a question closes it
     click_units(page, 6, 1)

@@ -60,7 +60,9 @@ const passingUnits = cachedForEach(
   (dialogue) => [entriesIn(dialogue), markedUnits(dialogue), view.list],
   (entries, marked, list) => {
     const units = new Set(entries.flatMap(({ units }) => units));
-    return [...units].filter((unit) => list === "answers" || marked[unit]).sort((one, other) => one - other);
+    return [...units]
+      .filter((unit) => ["questions", "answers"].includes(list) || marked[unit])
+      .sort((one, other) => one - other);
   },
 );
 

@@ -25,8 +25,8 @@ function threadEntries(dialogue, passes) {
 
 function questionEntries(dialogue, passes) {
   return [...openQuestions(dialogue)]
-    .filter(([unit]) => passes(unit))
-    .map(([unit, status]) => ({ dialogue, unit, units: [unit], status }));
+    .filter(([, { units }]) => units.some(passes))
+    .map(([unit, { units, status }]) => ({ dialogue, unit, units, status }));
 }
 
 function answerEntries(dialogue, passes) {

@@ -47,7 +47,7 @@ const threadOfUnit = cachedForEach(
   },
 );
 
-// By unit, the status. A question is struck out where the reader has since linked somebody else's message to it.
+// By unit, {status, units}. A question is struck out where the reader has since linked somebody else's message to it.
 const openQuestions = cachedForEach(
   (dialogue) => [dialogue, dialogue.labels, threadLinks(dialogue)],
   ({ questions, filed, record: { edus } }, { own }, guessed) => {
