@@ -7,6 +7,7 @@ DATA holds the folder `irc_ubuntu`, whose messages are written as each program w
 
 import json
 import multiprocessing
+import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime
@@ -157,7 +158,7 @@ WRITERS: dict[str, Writer] = {
 
 def write(data: Path, size: int, path: Path) -> None:
     log = [
-        Message(n, datetime.fromisoformat(time), name, " ".join(said.split()), n - 2 if reply_to else None)
+        Message(n, datetime.fromisoformat(time), name, re.sub(r"[\s\0-\x1f]+", " ", said), n - 2 if reply_to else None)
         for n, (_, time, name, said, reply_to) in enumerate(messages(data, size))
     ]
     WRITERS[path.name](log, path)
