@@ -233,22 +233,26 @@ def assemble(origin: Origin, found: Iterable[Dialogue | Stream], format: str) ->
 def _finished(origin: Origin, dialogue: Dialogue) -> Dialogue:
     if "/" in dialogue.split:
         raise InputError(f"{origin.name}: the split {dialogue.split!r} of {dialogue.id!r} holds a slash. Rename it.")
-    odd = [unit for unit in dialogue.units if not 0 < len(unit.text.strip()) <= _LONG]
-    for number, unit in enumerate(dialogue.units if odd else ()):
-        if len(unit.text) > _LONG:
-            limits.check_characters(unit.text, f"{origin.name}, {dialogue.id!r} unit {number}")
+    odd = _odd_units(dialogue)
+    for number, text in odd:
+        limits.check_characters(text, f"{origin.name}, {dialogue.id!r} unit {number}")
     if origin.options.sentences:
         dialogue = split_sentences(dialogue, origin.options.language)
+        odd = _odd_units(dialogue)
     if isinstance(origin.options, LimitedInput):
         how = ", in sentences," if origin.options.sentences else ""
         limits.check_units(len(dialogue.units), f"{origin.name}: {dialogue.id!r}{how}", origin.options)
-    for number, unit in enumerate(dialogue.units if odd else ()):
-        if not unit.text.strip():
+    for number, text in odd:
+        if not text.strip():
             origin.count("kept {unit} without text", f"{dialogue.id!r} unit {number}", warning=False)
-        elif len(unit.text) > _LONG:
+        else:
             what = f"kept {{unit}} of over {_LONG:,} characters whole. --sentences splits turns"
             origin.count(what, f"{dialogue.id!r} unit {number}", warning=False)
     return dialogue
+
+
+def _odd_units(dialogue: Dialogue) -> list[tuple[int, str]]:
+    return [(at, unit.text) for at, unit in enumerate(dialogue.units) if not 0 < len(unit.text.strip()) <= _LONG]
 
 
 def _with_unique_ids(dialogues: Iterator[Dialogue]) -> Iterator[Dialogue]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import compress, groupby, islice
 from operator import attrgetter
 from unicodedata import normalize
 
@@ -128,29 +128,23 @@ def part_id(whole: str, number: int, parts: int) -> str:
 
 def kept_turns(origin: Origin, stream: Stream) -> list[Turn]:
     """Without the empty ones that no reply points at."""
-    if not isinstance(turns := stream.turns, list):
-        turns = []
-        spoken = 0
-        for turn in stream.turns:
-            turns.append(turn)
-            if (spoken := spoken + bool(turn.text)) == limits.MAX_UNITS + 1:
-                origin.check_turns(spoken, stream.id)
-    elif len(turns) > limits.MAX_UNITS:
-        origin.check_turns(min(sum(bool(turn.text) for turn in turns), limits.MAX_UNITS + 1), stream.id)
+    unread = iter(stream.turns)
+    turns = list(islice(unread, limits.MAX_UNITS + 1))
+    if len(turns) > limits.MAX_UNITS:
+        origin.check_turns(sum(bool(turn.text) for turn in turns), stream.id)
+        turns += unread
     if stream.verbatim:
         return turns
     if len(names := {turn.speaker for turn in turns}) > len(set(map(_spelling, names))):
         _unify_names(origin, turns)
-    if not [turn for turn in turns if not turn.text.strip()]:
-        return turns
-    answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
-    kept = []
-    for turn in turns:
-        if turn.text.strip() or turn.id in answered:
-            kept.append(turn)
-        else:
-            origin.count("skipped {message} without text", turn.place)
-    return kept
+    if empty := [number for number, turn in enumerate(turns) if not turn.text.strip()]:
+        answered = {reply.to for turn in turns if turn.replies for reply in turn.replies}
+        kept = [True] * len(turns)
+        for number in [number for number in empty if turns[number].id not in answered]:
+            origin.count("skipped {message} without text", turns[number].place)
+            kept[number] = False
+        return list(compress(turns, kept))
+    return turns
 
 
 @lru_cache(2**14)

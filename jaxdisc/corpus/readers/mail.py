@@ -15,6 +15,7 @@ from jaxdisc.corpus.turns import UNKNOWN, Reply, Stream, Turn, after_parents
 
 _START = re.compile(r"From \S+ .{0,40}\d\d:\d\d.*\n[\w-]+:")
 _FROM = re.compile(rb"From \S+ .{0,40}\d\d:\d\d.*\d{4}")
+_READ = ("from", "date", "message-id", "in-reply-to", "references")
 _ID = re.compile(r"<([^<>\s]++)>")
 _WROTE = r"(?=.*(?:wrote|writes|schrieb|écrit|escribió|scritto|schreef|escreveu|写道|@)).*+(?<=[:\uff1a])\n++"
 _ORIGINAL = r"-{3,}+ ?(?:Original|Ursprü).*+\n(?:\w+ ?: .*+\n)*+\n*+"
@@ -77,7 +78,7 @@ def _mails(lines: Iterable[bytes]) -> Iterator[bytes]:
             yield b"\n".join(map(bytes.rstrip, own))
 
 
-@lru_cache(2**12)
+@lru_cache(2**15)
 def _name(sender: str) -> str:
     from email import policy, utils
 
@@ -88,7 +89,8 @@ def _name(sender: str) -> str:
 def _turn(file: File, mail: Any, place: str) -> Turn:
     from email import utils
 
-    headers = {name.lower(): _text(file, value.encode(errors="surrogateescape")) for name, value in mail.raw_items()}
+    raw = {name.lower(): value for name, value in mail.raw_items()}
+    headers = {name: _text(file, raw[name].encode(errors="surrogateescape")) for name in raw.keys() & _READ}
     speaker = _name(" ".join(headers.get("from", "")[:300].split()))
     time = None
     with suppress(ValueError, OverflowError):
