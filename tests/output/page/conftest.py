@@ -1,5 +1,6 @@
 import shutil
 from functools import partial
+from itertools import count
 
 import pytest
 
@@ -7,6 +8,7 @@ from tests.support.builders import dialogue, lacking, random_dialogues, write_st
 from tests.support.page import threads_page
 
 SIZE = {"width": 1366, "height": 650}
+VISITS = count()
 
 
 @pytest.fixture(scope="package")
@@ -28,6 +30,7 @@ class Window:
         if name == "firefox":
             # The stock browser, over WebDriver BiDi. Playwright would turn off its default of a storage for each file.
             preferences = {"security.fileuri.strict_origin_policy": True, "browser.download.alwaysOpenPanel": False}
+            preferences |= {"dom.ipc.processPrelaunch.enabled": False, "layout.frame_rate": 30}  # which saves time
             options |= {"channel": "moz-firefox", "firefox_user_prefs": preferences}
         self._launch = partial(getattr(playwright, name).launch_persistent_context, folder / "profile", **options)
         self._start()
@@ -79,9 +82,8 @@ def visit(window):
 
     def open_page(path, place="", new_tab=False):
         page = window.page.context.new_page() if new_tab else window.page
-        if page.url.startswith(path.as_uri()):  # or only the place would change
-            page.goto("about:blank")
-        page.goto(path.as_uri() + (place and f"#{place}"))
+        # Without a new query, only the place would change.
+        page.goto(f"{path.as_uri()}?{next(VISITS)}" + (place and f"#{place}"))
         return page
 
     yield open_page

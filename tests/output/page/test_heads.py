@@ -11,7 +11,7 @@ import jaxdisc
 from jaxdisc import Link
 from tests.support.builders import dialogue, random_dialogues, write_store
 from tests.support.oracles import link_set
-from tests.support.page import arcs, click_units, each, press
+from tests.support.page import arcs, click, click_units, each, press
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +53,7 @@ def test_a_clicked_head_shows_its_tree_matrix_and_scores(visit, store, tmp_path,
     for name, mark in {"global": "G", "labelled": "L", "oracle": "O"}.items():
         assert mark in page.inner_text(f"[data-head='{selection[name].layer}:{selection[name].head}']")
         assert f"{selection[name].f1:.2f}" in page.inner_text(f".selection tr:has(button:text-is('{name}'))")
-    page.click("[data-head='5:1']")
+    click(page, "[data-head='5:1']")
     press(page, "ArrowRight")
     assert f"F1 {selection.table.f1[1, 2]:.2f} (LAST {selection['last'].f1:.2f})" in page.inner_text(".readout")
     trees = jaxdisc.parse(store, head=(5, 2), **reading)
@@ -81,11 +81,11 @@ def test_counts_are_of_the_links_that_are_drawn(visit, tmp_path):
     store = write_store(tmp_path / "s", [gold])
     page = visit(jaxdisc.report(store, out=tmp_path / "page.html", parser="light"), "view=label")
     click_units(page, 5, 0)
-    page.click("#show-heads")
+    click(page, "#show-heads")
     known = dialogue("a", 8, [*link_set(gold), (0, 5)], labelled=(1, 2, 3, 4, 5))
     for source, way in [("parser", {"parser": "light"}), ("head", {"head": (0, 0)})]:
         if source == "head":
-            page.click("[data-head='0:0']")
+            click(page, "[data-head='0:0']")
         (tree,) = jaxdisc.parse(store, **way)
         scores = jaxdisc.evaluate(tree, known)
         counts = Counter(legend(page))
@@ -102,11 +102,11 @@ def test_a_head_that_copies_last_is_named_and_the_terms_are_explained(visit, tmp
     assert re.search(r"from \d+ Question_answer_pair · \d+%", page.inner_text("#units"))
     page.click("button:text-is('global')")
     assert "only copies LAST" in page.inner_text(".readout") and "only copies LAST" in page.inner_text("#score")
-    page.click("[data-head='0:1']")
+    click(page, "[data-head='0:1']")
     assert "copies" not in page.inner_text(".readout") + page.inner_text("#score")
     for explanation in ("LAST is", "DAS is", "Gold links are", "Each head, one of"):
         assert explanation in page.inner_text("body")
-    page.click("#show-conversations")
+    click(page, "#show-conversations")
     assert re.search(r"#\d+ · answer · \d+%", page.inner_text("#units")) and "_pair" not in page.inner_text("body")
     assert "LAST is" in page.text_content("#about")
 
@@ -119,7 +119,7 @@ def test_stores_stand_side_by_side_on_one_scale(visit, store, tmp_path):
     difference = jaxdisc.compare([store, other]).differences[1]["oracle"]["difference"]
     cell = page.locator(".selection tr:has-text('oracle') td:nth-last-child(2)").nth(1)
     assert f"{difference:+.2f}" in cell.inner_text()
-    page.click("[data-head='2:1']")
+    click(page, "[data-head='2:1']")
     page.wait_for_function("() => location.hash.includes('store=1')")
     page.reload()
     assert arcs(page, "correct", "false") == link_set(jaxdisc.parse(other, head=(2, 1))[0])
@@ -162,7 +162,7 @@ def test_a_long_dialogue_keeps_all_trees_and_the_chosen_matrices(visit, tmp_path
     oracle = jaxdisc.select(store)["oracle"]
     shown, stored = matrix(page, 300)[0], store["long", oracle.layer, oracle.head]
     np.testing.assert_allclose(shown[220:260, 220:260], stored[220:260, 220:260], rtol=0.08)
-    page.click("[data-head='0:0']")
+    click(page, "[data-head='0:0']")
     assert "only the matrices of" in page.inner_text("#caption")
     tree = link_set(jaxdisc.parse(store, head=(0, 0), dialogue="long")[0])
     assert {link for link in tree if 245 <= link[1] <= 255} <= arcs(page, "correct", "false") <= tree

@@ -115,7 +115,7 @@ def test_each_link_has_its_own_type_and_other_gold_links_are_kept(visit, tmp_pat
         page.locator(".type").nth(number).fill(words)
         press(page, "Enter")
     click_units(page, 3)
-    page.click("[aria-label='Remove the link to #0']")
+    click(page, "[aria-label='Remove the link to #0']")
     (saved,) = saved_labels(page, tmp_path)
     assert saved == replace(
         gold, links=(Link(0, 1, "QAP"), Link(0, 2, "QAP"), Link(1, 2, "a joke"), Link(4, 3), Link(0, 5))
