@@ -12,7 +12,7 @@ Weights = dict[str, np.ndarray]
 
 def new_layers(name: str, sizes: tuple[int, int, int], random: np.random.Generator) -> Weights:
     inputs, hidden, outputs = sizes
-    shapes = {"hidden": (inputs, hidden), "hidden_bias": hidden, "out": (hidden, outputs), "out_bias": outputs}
+    shapes = {"hidden": (inputs, hidden), "hidden_bias": (hidden,), "out": (hidden, outputs), "out_bias": (outputs,)}
     return {f"{name}_{part}": random.normal(0, 0.15, shape) for part, shape in shapes.items()}
 
 

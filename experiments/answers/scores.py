@@ -31,12 +31,12 @@ def logs(data: Path, corpus: str, split: str) -> list[jaxdisc.Dialogue]:
     return jaxdisc.read_corpus(data / corpus / f"{split}.jsonl")
 
 
-def asking(dialogues: list[jaxdisc.Dialogue]) -> np.ndarray:
-    lines = jaxdisc.threads(dialogues, parser="light").render("jsonl").splitlines()
+def asking(dialogues: list[jaxdisc.Dialogue], parser: str) -> np.ndarray:
+    lines = jaxdisc.threads(dialogues, parser=parser).render("jsonl").splitlines()
     return np.array([unit["asks"] for line in lines for unit in json.loads(line)["edus"]])
 
 
-def asks(data: Path, split: str) -> dict[str, Any]:
+def asks(data: Path, split: str, parser: str) -> dict[str, Any]:
     """Against AMI's `questions` without its bare checks, and in the chats against the marks that were taken off."""
     figures = {}
     for corpus in ("ami_topics", "chat_discord_meshcore", "chat_telegram_ru", "chat_telegram_busy"):
@@ -45,12 +45,15 @@ def asks(data: Path, split: str) -> dict[str, Any]:
         said = [unit.text for dialogue in whole for unit in dialogue.units]
         true = marked = np.array([bool(MARK.search(re.sub(r"https?://\S*[^\s?]", "", text))) for text in said])
         counts = np.ones(len(said), bool)
-        found = {"marks_removed": asking(bare), "first_word_rule": np.array([bool(FIRST_WORD.match(t)) for t in said])}
+        found = {
+            "marks_removed": asking(bare, parser),
+            "first_word_rule": np.array([bool(FIRST_WORD.match(t)) for t in said]),
+        }
         if corpus == "ami_topics":
             own = records(data, corpus, split)
             true = np.concatenate([np.isin(np.arange(len(r["edus"])), r["questions"]) for r in own])
             counts = ~(marked & [bool(CHECK.fullmatch(text)) for text in said])
-            found |= {"marks_left_in": asking(whole), "mark_alone": marked}
+            found |= {"marks_left_in": asking(whole, parser), "mark_alone": marked}
         figures[corpus] = {
             k: f1((v & true)[counts].sum(), v[counts].sum(), true[counts].sum()) for k, v in found.items()
         }
@@ -75,12 +78,12 @@ def pk(found: list[int], true: list[int], units: int) -> float:
     return float(np.mean((ours[apart:] == ours[:-apart]) != (theirs[apart:] == theirs[:-apart])))
 
 
-def topics(data: Path, split: str) -> dict[str, Any]:
+def topics(data: Path, split: str, parser: str) -> dict[str, Any]:
     """Even cuts are told how many topics there are. The committees have no test split."""
     figures: dict[str, Any] = {}
     for corpus, own in (("ami_topics", split), ("committee_topics", "dev")):
         meetings = logs(data, corpus, own)
-        rows = jaxdisc.threads(meetings, parser="light").topics()
+        rows = jaxdisc.threads(meetings, parser=parser).topics()
         true = [[start for start in record["topics"] if start] for record in records(data, corpus, own)]
         sizes = [len(meeting.units) for meeting in meetings]
         ours = [[row.first_unit for row in rows if row.dialogue == m.key and row.first_unit] for m in meetings]
@@ -178,8 +181,10 @@ if __name__ == "__main__":
     command.add_argument("--only", choices=("asks", "topics", "requests"), help="print that part, and save nothing")
     args = command.parse_args()
     warnings.simplefilter("ignore", jaxdisc.InputWarning)
-    parts: dict[str, Any] = {"asks": asks, "topics": topics, "requests": lambda *place: requests(*place, args.parser)}
-    figures = {name: part(args.data, args.split) for name, part in parts.items() if args.only in (None, name)}
+    parts = {"asks": asks, "topics": topics, "requests": requests}
+    figures = {
+        name: part(args.data, args.split, args.parser) for name, part in parts.items() if args.only in (None, name)
+    }
     if args.only:
         print(json.dumps(figures))
     else:

@@ -36,7 +36,7 @@ def features(words: Words) -> tuple[np.ndarray, np.ndarray]:
 def token_states(weights: Any, rows: Any, xp: Any = np) -> Any:
     """(tokens - 1, states) of each token between its neighbours, in NumPy or JAX."""
     table = weights["embeddings"]
-    vectors = sum(table.take(own, 0) for own in rows)
+    vectors: Any = sum(table.take(own, 0) for own in rows)
     vectors = xp.concatenate([vectors[:1], vectors])
     before, same, after = weights["window"]
     return vectors[:-2] @ before + vectors[1:-1] @ same + vectors[2:] @ after

@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxdisc.conversations.linked import LinkedLog
 from jaxdisc.conversations.requests import NO_QUESTION, Request, Requests
-from jaxdisc.conversations.rows import Topic
+from jaxdisc.conversations.rows import Topic, first_and_last
 from jaxdisc.conversations.titles import shortened, thread_title
 from jaxdisc.conversations.words import Words
 from jaxdisc.corpus.joining import is_dated
@@ -97,9 +97,7 @@ class Digest:
             for start, stop, title in zip(starts, [*starts[1:], len(units)], titles, strict=True):
                 said = np.bincount(speakers[start:stop], lengths[start:stop] + 1)
                 people = tuple(names[np.argsort(-said, kind="stable")[: np.count_nonzero(said)]].tolist())
-                ats = [unit.at for unit in units[start:stop] if unit.at is not None] or [None]
+                ends = first_and_last(units[start:stop])
                 title = title or shortened(units[start].text)
-                found.append(
-                    Topic(log.key, len(found), stretch[start], stretch[stop - 1], title, ats[0], ats[-1], people)
-                )
+                found.append(Topic(log.key, len(found), stretch[start], stretch[stop - 1], title, *ends, people))
         return found

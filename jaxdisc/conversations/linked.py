@@ -127,7 +127,7 @@ class LinkedLog:
 
     @cached_property
     def speech(self) -> Speech:
-        return Speech(self.units)
+        return Speech(self.units, np.array([link is None for link in self.links]))
 
     @cached_property
     def asks(self) -> list[bool]:

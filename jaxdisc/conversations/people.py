@@ -14,6 +14,7 @@ from jaxdisc.conversations.linked import LinkedLog, folded
 from jaxdisc.conversations.requests import Request
 from jaxdisc.conversations.rows import Total
 from jaxdisc.conversations.speech import CONTENT
+from jaxdisc.corpus.notices import is_notice
 from jaxdisc.corpus.times import check_waits
 from jaxdisc_storage import Link
 
@@ -50,7 +51,8 @@ def replies(log: LinkedLog) -> Iterable[Link]:
     for link in filter(None, log.links):
         if link.dependent in before:
             link = Link(before[link.dependent], link.dependent)
-        if who[link.parent] != who[link.dependent] and says[link.dependent] >= needs[link.parent]:
+        answers = who[link.parent] != who[link.dependent] and says[link.dependent] >= needs[link.parent]
+        if answers and not is_notice(log.units[link.dependent]):
             yield link
 
 

@@ -7,67 +7,24 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import compress, pairwise
+from functools import partial
+from itertools import islice
 
-import numpy as np
-
-from jaxdisc.conversations.learnt import logit, sigmoid
-from jaxdisc.conversations.linked import LinkedLog, folded
-from jaxdisc.conversations.phrases import (
-    FAILED,
-    PLEA,
-    PROBLEM,
-    PROMISE,
-    REACTION,
-    SAME,
-    SEND,
-    THANKS,
-    WORKED,
-)
-from jaxdisc.conversations.speech import CONTENT, Speech, absence
-from jaxdisc_storage.dialogue import GUESS
+from jaxdisc.conversations import phrases
+from jaxdisc.conversations.evidence import Evidence
+from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.conversations.speech import CONTENT
+from jaxdisc.corpus.notices import is_notice
 
 STATUSES = ("unanswered", "waiting for a helper", "waiting for the asker", "solved", "no question")
 UNANSWERED, FOR_HELPER, FOR_ASKER, SOLVED, NO_QUESTION = STATUSES
 
 # How far from the asker's last word a unit may lie, in seconds and in units
-_AT_ONCE, _SAME_BREATH, _SAME_VISIT, _SAME_WEEK = (60, 2), (600, 30), (86_400, 60), (7 * 86_400, 1000)
+_AT_ONCE, _SAME_BREATH, _SAME_HOUR = (60, 2), (600, 30), (3600, 150)
+_SAME_VISIT, _SAME_WEEK = (86_400, 60), (7 * 86_400, 1000)
+_LEAST_CERTAINTY = 0.4  # below it, a request has probably had its reply
 _LONG_WORD = re.compile(r"\b(\w{6})")
-_IN_MEETING = 3  # units of others among which an answer may come
-P = {
-    "back": 0.5,
-    "direct": 1.0,
-    "helper": 0.5,
-    "thanked": 1.5,
-    "long": 0.5,
-    "rank": 0.3,
-    "conf": 1.5,
-    "own": 0.5,
-    "react": 0.4,
-    "least": 0.4,
-    "ratio": 4,
-    "wmark": 1.2,
-    "wq": 0,
-    "wstate": 1.5,
-    "wcrowd": 1.5,
-    "wreply": 0.7,
-    "wopen": 0.3,
-    "wplea": 1,
-    "wshort": 0.5,
-    "r0": 1,
-    "rt": 1,
-    "rh": 1.5,
-    "rc": 5,
-    "ra": 0.5,
-    "rask": 1.5,
-    "a0": 0,
-    "aa": 1,
-    "ac": 8,
-    "ao": 0.5,
-    "ah": 0.5,
-    "apause": 0.5,
-    "aword": 1,
-}
+_CONFIRMING = phrases.THANKS | phrases.WORKED
 
 
 @dataclass(slots=True)
@@ -79,9 +36,11 @@ class Request:
         asker: Its speaker's number.
         certainty: That it is a request and, while it is open, that nothing answers it.
         last: The asker's latest part in it.
-        details: What the asker adds before anybody replies.
+        follow_ups: What the asker says while it is open.
+        details: Those that add to the question, before anybody replies.
         answers: The best first.
         confirmation: The asker's thanks, or word that it works.
+        asked_back: Whether the last reply asks the asker for something.
     """
 
     question: int
@@ -89,8 +48,8 @@ class Request:
     certainty: float
     last: int
     status: str = UNANSWERED
-    details: list[int] = field(default_factory=list)
     follow_ups: list[int] = field(default_factory=list)
+    details: list[int] = field(default_factory=list)
     answers: list[int] = field(default_factory=list)
     confirmation: int | None = None
     asked_back: bool = False
@@ -109,226 +68,205 @@ class Requests(list[Request]):
     """
 
     def __init__(self, log: LinkedLog, staff: Collection[str] | None) -> None:
-        speech = log.speech
         self._log = log
-        self._parents, self._trust = _parents(log)
-        parents, trust = np.array(self._parents), np.array(self._trust)
-        names = list(map(folded, speech.names))
-        helping = _mostly_answer(speech, parents, trust) if staff is None else np.array([n in staff for n in names])
-        self.helpers = set(compress(names, helping))
-        self._is_helper = helping.tolist()
-        chances = _chances(speech, parents, trust, helping[speech.speakers])
-        self._worth, self._replies, self._adjacent = (chance.tolist() for chance in chances)
-        self._who, self._kinds, self._says = speech.speakers.tolist(), speech.kinds.tolist(), speech.says.tolist()
-        self._length, self._sentences = speech.length.tolist(), speech.sentences.tolist()
-        self._asks, self._question, self._is_check = (
-            log.asks,
-            speech.question.tolist(),
-            (speech.is_check & speech.marked).tolist(),
-        )
-        self._needs = speech.needs.tolist()
-        self._seconds = log.seconds.tolist()
-        self._about: list[Request | None] = [None] * len(log.units)
-        self._latest: list[Request | None] = [None] * len(names)
-        self._flat = {unit for members in log.flat_threads for unit in members}
+        self._of = of = Evidence(log, staff)
+        self.helpers = of.helpers
+        self._about: list[Request | None] = [None] * (len(log.units) + 1)  # the last is for the parent -1
+        self._latest: dict[int, Request] = {}  # by speaker
+        self._helping: set[tuple[int, int]] = set()  # threads, each with a speaker who answered its first message
 
-        silent = speech.silent.tolist()
-        for unit in _parents_first(self._parents):
-            if silent[unit]:
-                self._about[unit] = self._about[self._parents[unit]] if self._parents[unit] >= 0 else None
-            else:
-                self._about[unit] = self._take(unit)
+        for unit in _parents_first(of.parents):
+            self._about[unit] = self._about[of.parents[unit]] if of.silent[unit] else self._take(unit)
         self.sort(key=lambda request: request.question)
         for request in self:
             if request.is_open:
                 self._look_nearby(request)
-            if request.is_open and request.certainty <= P["least"]:
+            if request.is_open and request.certainty <= _LEAST_CERTAINTY:
                 request.status = FOR_ASKER
             if len(request.answers) > 1:
-                request.answers.sort(key=lambda answer: -self._merit(request, answer))
+                request.answers.sort(key=partial(self._merit, request), reverse=True)
+        self.openers, self.statuses = self._by_thread()
 
-        self.openers: dict[int, int] = {}
-        self.statuses: dict[int, str] = {}
-        latest: dict[int, Request] = {}
+    def _by_thread(self) -> tuple[dict[int, int], dict[int, str]]:
+        """A thread stands as its first open request does, or else as its opener's last."""
+        openers: dict[int, int] = {}
+        deciding: dict[int, Request] = {}
         for request in self:
             for unit in (request.question, *request.follow_ups):
-                thread = log.threads[unit]
-                self.openers.setdefault(thread, unit)
-                if (first := latest.setdefault(thread, request)).asker == request.asker or request.is_open:
-                    latest[thread] = first if first.is_open else request
-        for thread, request in latest.items():
-            later = request.status == UNANSWERED and self._about[self.openers[thread]] is not request
-            self.statuses[thread] = FOR_HELPER if later else request.status
+                thread = self._log.threads[unit]
+                openers.setdefault(thread, unit)
+                before = deciding.setdefault(thread, request)
+                if not before.is_open and (request.is_open or request.asker == before.asker):
+                    deciding[thread] = request
+        statuses = {
+            thread: FOR_HELPER if request.is_open and self._about[openers[thread]] is not request else request.status
+            for thread, request in deciding.items()
+        }
+        return openers, statuses
 
     def _take(self, unit: int) -> Request | None:
         """The request that the unit is part of."""
-        who, parent = self._who[unit], self._parents[unit]
-        request = self._about[parent] if parent >= 0 else None
-        if request is not None and request.asker == who:
-            if self._trust[unit] == 1 or self._is_close(request, unit, _SAME_VISIT):
+        of = self._of
+        request = self._about[of.parents[unit]]
+        if request is not None and request.asker == of.who[unit]:
+            if of.trust[unit] == 1 or self._is_close(request, unit, _SAME_VISIT):
                 return self._by_asker(request, unit)
             request = None
-        own = self._latest[who]
-        if own is not None and self._goes_on(own, unit, request):
+        own = self._latest.get(of.who[unit])
+        if own is not None and own.status != SOLVED and self._goes_on(own, unit, request):
             return self._by_asker(own, unit)
         return self._new(unit) if request is None else self._by_other(request, unit)
 
     def _new(self, unit: int) -> Request | None:
-        if self._worth[unit] <= 0.5:
+        of = self._of
+        if of.worth[unit] <= 0.5 or self._asks_back(unit):
             return None
-        who, parent = self._who[unit], self._parents[unit]
-        if self._trust[unit] > P["back"] and self._is_helper[who] and not self._is_helper[self._who[parent]]:
-            return None
-        request = self._latest[who] = Request(unit, who, self._worth[unit], unit)
+        request = self._latest[of.who[unit]] = Request(unit, of.who[unit], of.worth[unit], unit)
         self.append(request)
         return request
 
-    def _is_close(self, request: Request, unit: int, limits: tuple[float, int] = _SAME_BREATH) -> bool:
-        seconds, units = limits
-        return unit - request.last <= units and not abs(self._seconds[unit] - self._seconds[request.last]) > seconds
+    def _asks_back(self, unit: int) -> bool:
+        """Whether a helper asks it of the one they help. Whoever has answered a thread's first message helps there."""
+        of, log = self._of, self._log
+        thread, to_you = log.threads[unit], bool(of.kinds[unit] & phrases.SECOND_PERSON)
+        joins = of.who[log.members_of[thread][0]] != of.who[unit] and of.trust[unit] > 0.2
+        if not of.by_helper[unit]:
+            return joins and to_you and (thread, of.who[unit]) in self._helping and not log.speech.spoken
+        if to_you:
+            return joins or not of.kinds[unit] & (phrases.FIRST_PERSON | phrases.GREETING)
+        return joins and log.speech.opening[unit] <= 0.2
 
     def _goes_on(self, own: Request, unit: int, other: Request | None) -> bool:
-        """Whether the unit belongs to its speaker's last request, though its link does not say so."""
-        if (
-            own.status != SOLVED
-            and self._asks[unit]
-            and self._is_close(own, unit, _SAME_WEEK)
-            and self._repeats(own, unit)
-        ):
+        """Whether the unit belongs to its speaker's last request, though its link leads to `other` or to none."""
+        of = self._of
+        if of.asks[unit] and self._is_close(own, unit, _SAME_WEEK) and self._repeats(own, unit):
             return True
-        if own.status == SOLVED or (other is not None and self._trust[unit] > P["own"]):
+        if other is not None and of.trust[unit] > 0.8:
             return False
-        if self._kinds[unit] & (THANKS | WORKED) and not self._asks[unit]:
+        if own.is_open and of.asks[unit] and self._is_akin(own, unit):
+            return True
+        if of.kinds[unit] & _CONFIRMING and not of.asks[unit]:
             return self._is_close(own, unit, _SAME_VISIT)
-        if self._trust[unit] == 1 and self._who[self._parents[unit]] != own.asker:
+        if of.trust[unit] == 1 and of.who[of.parents[unit]] != own.asker:
             return False
-        return own.status == UNANSWERED and self._is_close(own, unit)
-
-    def _repeats(self, request: Request, unit: int) -> bool:
-        units = self._log.units
-        new = set(units[unit].text.casefold().split())
-        for earlier in {request.question, request.last}:
-            old = set(units[earlier].text.casefold().split())
-            if old == new or len(old & new) >= 0.5 * max(len(old), len(new)) > 2:
-                return True
-        return False
+        return own.status == UNANSWERED and self._is_close(own, unit, _SAME_BREATH)
 
     def _by_asker(self, request: Request, unit: int) -> Request | None:
-        kinds, asks, parent = self._kinds[unit], self._asks[unit], self._parents[unit]
-        content = self._says[unit] == CONTENT
-        failed = kinds & FAILED or (kinds & PROBLEM and not kinds & (THANKS | WORKED))
-        if request.status == UNANSWERED and parent > request.question and self._trust[unit] > 0.5:
-            self._heard(request, parent)
-        if not asks and not failed and self._is_content(request, unit):
-            if request.confirmation is None or kinds & WORKED:
+        of = self._of
+        kinds, asks, parent = of.kinds[unit], of.asks[unit], of.parents[unit]
+        if request.status == UNANSWERED and parent > request.question and of.trust[unit] > 0.5:
+            self._take_as_reply(request, parent)  # the asker replies to it, so it spoke to them
+        if self._confirms(request, unit):
+            if request.confirmation is None or kinds & phrases.WORKED:
                 request.status, request.confirmation, request.asked_back = SOLVED, unit, False
         elif request.status == UNANSWERED:
             repeats = asks and self._repeats(request, unit)
-            if self._worth[unit] > 0.5 and self._length[unit] > 5 and not (repeats or self._is_close(request, unit)):
+            close = self._is_close(request, unit, _SAME_BREATH)
+            if of.worth[unit] > 0.5 and of.length[unit] > 5 and not (repeats or close or self._is_akin(request, unit)):
                 return self._new(unit)
-            if kinds & REACTION and not asks:
-                request.certainty *= P["react"]
-            elif content and not repeats and self._is_close(request, unit):
+            if kinds & phrases.REACTION and not asks:  # "Oh, I see", to a reply that the file lacks
+                request.certainty *= 0.7
+            elif close and not repeats and of.says[unit] == CONTENT:
                 request.details.append(unit)
-            request.follow_ups.append(unit)
         elif request.asked_back:
-            if content or (self._says[unit] >= self._needs[parent] and self._length[parent] < 12):
+            if of.says[unit] >= (of.needs[parent] if of.length[parent] < 12 else CONTENT):
                 request.status, request.asked_back = FOR_HELPER, False
-                request.follow_ups.append(unit)
-        elif request.status == FOR_HELPER:
-            request.follow_ups.append(unit)
-        elif kinds & FAILED or (asks and self._repeats(request, unit)):
+        elif kinds & phrases.FAILED or (asks and self._repeats(request, unit)):
             request.status, request.confirmation = FOR_HELPER, None
-            request.follow_ups.append(unit)
-        elif asks or request.status == SOLVED:
+        elif request.status == SOLVED or (asks and request.status == FOR_ASKER):
             return self._new(unit)
+        if request.is_open:
+            request.follow_ups.append(unit)
         request.last = unit
         return request
 
-    def _is_content(self, request: Request, unit: int) -> bool:
+    def _confirms(self, request: Request, unit: int) -> bool:
         """Thanks right after one's own question are thanks in advance."""
-        kinds = self._kinds[unit]
-        if kinds & WORKED:
+        kinds, length = self._of.kinds[unit], self._of.length[unit]
+        if not kinds & _CONFIRMING or kinds & phrases.FAILED or self._of.asks[unit]:
+            return False
+        if kinds & phrases.WORKED and not kinds & phrases.HOPING and length < 40:
             return True
-        in_advance = request.status == UNANSWERED and self._length[unit] < 5 and self._is_close(request, unit, _AT_ONCE)
-        return bool(kinds & THANKS) and not (kinds & PLEA or in_advance)
-
-    def _heard(self, request: Request, unit: int) -> None:
-        """The asker replies to this unit, so it spoke to them."""
-        if self._who[unit] != request.asker and self._about[unit] is None and self._says[unit] == CONTENT:
-            self._about[unit] = self._reply(request, unit)
+        in_advance = request.status == UNANSWERED and length < 5 and self._is_close(request, unit, _AT_ONCE)
+        return bool(kinds & phrases.THANKS) and not (kinds & phrases.PLEA or in_advance)
 
     def _by_other(self, request: Request, unit: int) -> Request | None:
-        who, parent = self._who[unit], self._parents[unit]
-        is_helper, flat = self._is_helper[who], unit in self._flat
-        to_asker = self._who[parent] == request.asker
-        if not (to_asker or flat or self._who[parent] == who):
+        of = self._of
+        parent, flat = of.parents[unit], unit in of.flat
+        to_asker = of.who[parent] == request.asker
+        aside = not to_asker and of.who[parent] != of.who[unit]
+        if not flat and (aside or (request.status == SOLVED and parent != request.question)):
             return self._new(unit)
-        if request.status == SOLVED and parent != request.question and not flat:
-            return self._new(unit)
-        if self._kinds[unit] & SAME and not is_helper and self._length[unit] < 25:
-            return request
-        if self._asks[unit] and not is_helper and not (to_asker and request.is_open):
-            return self._new(unit) or (request if flat else None)
-        if self._replies[unit] < 0.5:
+        if not of.by_helper[unit]:
+            if of.kinds[unit] & phrases.SAME and of.length[unit] < 25:
+                return request
+            if of.asks[unit] and not (to_asker and request.is_open):
+                return self._new(unit) or (request if flat else None)
+        if of.replies[unit] < 0.5:
             if request.is_open:
-                request.certainty *= 1 - self._replies[unit] / 2
+                request.certainty *= 1 - of.replies[unit] / 2
             return self._new(unit)
-        if self._says[unit] < (self._needs[parent] if to_asker else CONTENT):
-            return request
-        if self._is_check[unit]:
-            return request
-        return self._reply(request, unit)
-
-    def _reply(self, request: Request, unit: int) -> Request:
-        asks = self._question[unit] > 0.5
-        if request.status != SOLVED:
-            request.status, request.asked_back = FOR_ASKER, asks or bool(self._kinds[unit] & SEND)
-        if not asks or (self._sentences[unit] > 1 and self._length[unit] > 12):
-            request.answers.append(unit)
+        remark = of.length[unit] <= 3 and to_asker and not (of.by_helper[unit] or flat or of.asks[parent])
+        if of.says[unit] >= (of.needs[parent] if to_asker else CONTENT) and not (of.checks[unit] or remark):
+            self._reply(request, unit)
         return request
+
+    def _reply(self, request: Request, unit: int) -> None:
+        of, log = self._of, self._log
+        if is_notice(log.units[unit]):
+            return
+        asks = of.question[unit] > 0.5
+        if request.question == log.members_of[thread := log.threads[unit]][0]:
+            self._helping.add((thread, of.who[unit]))
+        if request.status != SOLVED:
+            request.status, request.asked_back = FOR_ASKER, asks or bool(of.kinds[unit] & phrases.SEND)
+        if not asks or (of.sentences[unit] > 1 and of.length[unit] > 12):
+            request.answers.append(unit)
+
+    def _take_as_reply(self, request: Request, unit: int) -> bool:
+        """If it is somebody else's, says something, and is part of no request yet."""
+        of = self._of
+        free = of.who[unit] != request.asker and self._about[unit] is None and of.says[unit] == CONTENT
+        if free := free and not of.kinds[unit] & phrases.SAME:
+            self._about[unit] = request
+            self._reply(request, unit)
+        return free
 
     def _look_nearby(self, request: Request) -> None:
         """In a quiet channel or a meeting, the next thing that somebody else says is often the answer."""
-        others = (u for u in range(request.last + 1, len(self._who)) if self._who[u] != request.asker)
-        for _, unit in zip(range(_IN_MEETING if self._log.speech.spoken else 1), others, strict=False):
-            if unit - request.last > _SAME_BREATH[1] or self._trust[unit] == 1:
+        of = self._of
+        after = range(len(of.who))[request.last + 1 : request.last + 1 + _SAME_BREATH[1]]
+        for unit in islice((u for u in after if of.who[u] != request.asker), 3 if self._log.speech.spoken else 1):
+            if of.trust[unit] == 1:
                 return
-            if self._about[unit] is None and self._says[unit] == CONTENT and self._answers_nearby(request, unit):
-                self._about[unit] = self._reply(request, unit)
+            hours = abs(of.seconds[unit] - of.seconds[request.last]) / 3600
+            odds = of.follows[unit] - (0 if math.isnan(hours) else math.log1p(hours) / 2)
+            if (odds > 0 or (odds > -1 and self._shares_word(request, unit))) and self._take_as_reply(request, unit):
                 return
-
-    def _answers_nearby(self, request: Request, unit: int) -> bool:
-        hours = abs(self._seconds[unit] - self._seconds[request.last]) / 3600
-        odds = self._adjacent[unit] - (0 if math.isnan(hours) else P["apause"] * math.log1p(hours))
-        if -P["aword"] < odds <= 0:
-            asked, said = (set(_LONG_WORD.findall(self._log.units[u].text.lower())) for u in (request.question, unit))
-            return not asked.isdisjoint(said)
-        return odds > 0
 
     def _merit(self, request: Request, answer: int) -> float:
-        kinds, parent = self._kinds[answer], self._parents[answer]
-        thanked = request.confirmation is not None and self._parents[request.confirmation] == answer
-        return (
-            P["conf"] * self._trust[answer]
-            + P["direct"] * (parent == request.question)
-            + P["helper"] * self._is_helper[self._who[answer]]
-            + P["thanked"] * thanked
-            + P["long"] * math.log(min(self._length[answer], 30) + 1)
-            - P["rank"] * math.log1p(abs(answer - request.question))
-            - 1.5 * bool(kinds & PROMISE)
-            - self._question[answer]
-        )
+        of = self._of
+        thanked = request.confirmation is not None and of.parents[request.confirmation] == answer
+        fit = 1.5 * (of.trust[answer] + thanked) + (of.parents[answer] == request.question) + of.by_helper[answer] / 2
+        fullness = math.log1p(min(of.length[answer], 30)) / 2 - 1.5 * bool(of.kinds[answer] & phrases.PROMISE)
+        return fit + fullness - of.question[answer] - 0.3 * math.log1p(abs(answer - request.question))
 
+    def _is_close(self, request: Request, unit: int, limits: tuple[int, int]) -> bool:
+        seconds = self._of.seconds
+        return unit - request.last <= limits[1] and not abs(seconds[unit] - seconds[request.last]) > limits[0]
 
-def _parents(log: LinkedLog) -> tuple[list[int], list[float]]:
-    """Each unit's parent or -1, and the chance that it is right. In a flat thread it is the message before."""
-    parents = [link.parent if link else -1 for link in log.links]
-    trust = [0.0 if k is None else 1.0 if k.origin != GUESS else min(k.confidence or 0.5, 0.99) for k in log.links]
-    for members in log.flat_threads:
-        for earlier, later in pairwise(members):
-            parents[later] = earlier
-    return parents, trust
+    def _repeats(self, request: Request, unit: int) -> bool:
+        new, *earlier = (set(self._log.units[u].text.lower().split()) for u in (unit, request.question, request.last))
+        return any(old == new or len(old & new) >= max(len(old), len(new)) / 2 > 2 for old in earlier)
+
+    def _is_akin(self, request: Request, unit: int) -> bool:
+        """Whether the unit soon calls for help again, or has a long word of the question."""
+        calls = self._of.kinds[unit] & (phrases.PLEA | phrases.REQUEST) and self._of.length[unit] <= 12
+        return self._is_close(request, unit, _SAME_HOUR) and (calls or self._shares_word(request, unit))
+
+    def _shares_word(self, request: Request, unit: int) -> bool:
+        asked, said = (set(_LONG_WORD.findall(self._log.units[u].text.lower())) for u in (request.question, unit))
+        return not asked.isdisjoint(said)
 
 
 def _parents_first(parents: list[int]) -> Iterator[int]:
@@ -345,57 +283,3 @@ def _parents_first(parents: list[int]) -> Iterator[int]:
             done[next_unit] = True
             ready += waiting.pop(next_unit, ())
     yield from sorted(unit for units in waiting.values() for unit in units)  # known links may form a cycle
-
-
-def _mostly_answer(speech: Speech, parents: np.ndarray, trust: np.ndarray) -> np.ndarray:
-    """For each speaker, whether they answer several people, and far more often than they ask."""
-    speakers, asks = speech.speakers, speech.request > 0.5
-    replies = (trust > 0.5) & (speakers[parents] != speakers)
-    answers = replies & asks[parents] & (speech.says == CONTENT)
-    pairs = np.unique(speakers[answers] * len(speech.names) + speakers[parents[answers]])
-    helped = np.bincount(pairs // len(speech.names), minlength=len(speech.names))
-    asked = np.bincount(speakers, asks & ~replies)
-    return (helped >= 2) & (np.bincount(speakers, answers) >= np.maximum(P["ratio"] * asked, 3)) & (not speech.spoken)
-
-
-def _crowd(speakers: np.ndarray) -> np.ndarray:
-    """The share of the units around each whose speaker has not just spoken: near 0 among a few, near 1 in a throng."""
-    sums = np.append(0, np.cumsum(absence(speakers, 11) > 10))
-    places = np.arange(len(speakers))
-    return (sums[np.minimum(places + 50, len(speakers))] - sums[np.maximum(places - 50, 0)]) / 100
-
-
-def _chances(speech: Speech, parents: np.ndarray, trust: np.ndarray, by_helper: np.ndarray) -> list[np.ndarray]:
-    """For each unit: that it is worth a reply; that its link makes it one; and that it is one to the unit before."""
-    opening, answer, crowd = logit(speech.opening), logit(speech.answer), _crowd(speech.speakers) - 0.3
-    to_other = trust * (speech.speakers[parents] != speech.speakers)
-    question = logit(speech.question) - P["wmark"] * speech.marked + P["wq"]
-    statement = (
-        logit(speech.request) * (speech.question <= 0.5)
-        - 9 * (speech.question > 0.5)
-        - P["wstate"] * to_other
-        + P["wcrowd"] * crowd
-    )
-    worth = np.maximum(
-        question - P["wreply"] * to_other + P["wopen"] * (opening + 1).clip(-3, 2) + P["wplea"] * speech.has(PLEA),
-        statement,
-    )
-    worth -= P["wshort"] * (speech.length < 4) + 9 * (speech.length < (4 if speech.spoken else 2))  # "Crocodile?"
-    replies = (
-        P["r0"]
-        + logit(trust) * P["rt"]
-        + P["rh"] * by_helper
-        - P["rc"] * crowd
-        + P["ra"] * (answer + 2)
-        - P["rask"] * speech.request * ~by_helper
-    )
-    adjacent = (
-        P["a0"]
-        + P["aa"] * (answer + 2)
-        - P["ac"] * crowd
-        - P["ao"] * (opening + 2)
-        - 4 * speech.request
-        + P["ah"] * by_helper
-        + 3 * speech.spoken
-    )
-    return [sigmoid(worth) * (speech.request > 0.5), np.where(trust == 1, 1, sigmoid(replies)), adjacent]

@@ -16,7 +16,7 @@ from jaxdisc.conversations.guesses import Guesses
 from jaxdisc.conversations.linked import LinkedLog, Message, Thread, folded
 from jaxdisc.conversations.people import Exchange, exchanges, replies, totals
 from jaxdisc.conversations.requests import Request
-from jaxdisc.conversations.rows import Answered, IndexRow, OpenQuestion, Rows, Topic, Total
+from jaxdisc.conversations.rows import Answered, IndexRow, OpenQuestion, Rows, Topic, Total, first_and_last
 from jaxdisc.corpus.excerpts import excerpt
 from jaxdisc.corpus.joining import is_dated
 from jaxdisc.import_lock import IMPORTING
@@ -137,7 +137,7 @@ class Threads(Sequence[Thread]):
             return iter([self._page(show)])
         if show == "threads":
             return formats.render_with_given(self._numbered(), format)
-        rows = getattr(self, show)()
+        rows: Rows[Any] = getattr(self, show)()
         return views.as_json_lines(rows) if format == "jsonl" else formats.render_rows(*rows.table(), format)
 
     def _page(self, show: str) -> str:
@@ -225,9 +225,8 @@ def _index_row(digest: Digest, members: list[int]) -> IndexRow:
     log = digest.log
     thread = log.threads[members[0]]
     units = [log.units[index] for index in members]
-    ats = [unit.at for unit in units if unit.at is not None] or [None]
     people = tuple(dict.fromkeys(unit.speaker for unit in units))
-    facts = (digest.title(thread), digest.status(thread), people, len(units), ats[0], ats[-1])
+    facts = (digest.title(thread), digest.status(thread), people, len(units), *first_and_last(units))
     return IndexRow(log.key, thread, *facts, digest.thread_id(thread), log.graph.url(units[0]))
 
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from jaxdisc.conversations.linked import Message
 from jaxdisc.spreadsheets import frame
+from jaxdisc_storage import Unit
 
 Row = TypeVar("Row")
 At = str | float | None
@@ -119,6 +120,11 @@ class Rows(list[Row], Generic[Row]):
         return self.columns, (
             [", ".join(map(str, cell)) if type(cell) is tuple else cell for cell in row] for row in cells
         )
+
+
+def first_and_last(units: Iterable[Unit]) -> tuple[At, At]:
+    ats = [unit.at for unit in units if unit.at is not None]
+    return (ats[0], ats[-1]) if ats else (None, None)
 
 
 def _answer_table(answered: Iterable[Any]) -> tuple[list[str], Iterable[list[Any]]]:

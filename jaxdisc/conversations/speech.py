@@ -1,4 +1,4 @@
-"""What each unit does, by its words and its neighbours and whatever its links: it asks, thanks, or says nothing."""
+"""What each unit does, by its words and its neighbours: it asks, thanks, or says nothing."""
 
 from collections.abc import Sequence
 
@@ -14,41 +14,48 @@ NOTHING, YES, CONTENT = range(3)  # how much a unit says: a filler such as "mm-h
 
 _UNMARKED = 0.3  # the chance from which a text asks, in a log without question marks
 _MARKED = 0.02  # and below which even a mark asks nothing
+_UNMARKED_IN_MEETING = 0.45  # where others have marks, which the model of meetings sees itself
 _FOREIGN_MEETING = 0.45  # the mean chance of its marked units, below which the marks are trusted more
+_FOR_HELP = {
+    phrases.REQUEST: 4.5,
+    phrases.GREETING: 1.2,
+    phrases.PLEA: 0.7,
+    phrases.FIRST_PERSON: 0.7,
+    phrases.WORKED: -2,
+}
 _BLOCK = 50_000  # units
-_NOTICE_WORDS = 16
 
 
 class Speech:
-    """Arrays over a log's units.
+    """Arrays over a log's units, of which `opens` says whether they start a thread.
 
     Attributes:
         speakers: A number for each name in `names`.
+        spoken: Whether the log is timed from a recording's start.
+        marked: Whether it has a question mark.
         length: In words.
         sentences: How many it has, as far as stops show.
         kinds: The set phrases that it has, as the bits of `phrases`.
         says: NOTHING, YES or CONTENT.
-        silent: Whether a bot or the service wrote it.
+        silent: Whether a bot wrote it.
         is_check: Whether it is a bare check, such as "Sorry?" or "right?".
         question: The chance that it is a question.
         opening: The chance that it opens a request for help.
+        answer: The chance that it follows another's question.
         request: The chance that it is a question or a request.
     """
 
-    def __init__(self, units: Sequence[Unit]) -> None:
+    def __init__(self, units: Sequence[Unit], opens: np.ndarray) -> None:
         numbers: dict[str, int] = {}
         self.speakers = np.array([numbers.setdefault(unit.speaker.strip(), len(numbers)) for unit in units])
         self.names = list(numbers)
         self.spoken = isinstance(next((unit.at for unit in units if unit.at is not None), None), float | int)
         texts = [unit.text for unit in units]
         columns = map(np.concatenate, zip(*map(_read, in_batches(texts)), strict=True))
-        logits, ends, self.length, self.sentences, self.kinds, self.problems, self.says, self.is_check = columns
+        logits, ends, self.length, self.sentences, self.kinds, problems, self.says, self.is_check = columns
         self.marked = ends[:, 0]
 
         self.silent = np.array([unit.bot for unit in units]) | np.array(list(map(_is_bot, self.names)))[self.speakers]
-        for index in np.flatnonzero(self.length <= _NOTICE_WORDS).tolist():
-            if is_notice(units[index]):
-                self.silent[index] = True
         self.says[self.silent] = NOTHING
 
         if self.spoken:
@@ -59,7 +66,9 @@ class Speech:
         self.opening = sigmoid(logits[:, asking.OPENING])
         self.answer = sigmoid(logits[:, asking.ANSWER])
         self.question = sigmoid(self._with_marks(asked, texts)) * ~(self.silent | self.is_check | (self.says < CONTENT))
-        self.request = np.maximum(self.question, self._needs_help() * ~self.silent)
+        self.request = np.maximum(self.question, self._needs_help(problems, opens) * ~self.silent)
+        notices = [index for index in np.flatnonzero(self.request > 0.5).tolist() if is_notice(units[index])]
+        self.question[notices] = self.request[notices] = 0
 
     @property
     def needs(self) -> np.ndarray:
@@ -78,44 +87,20 @@ class Speech:
         """Where people put marks, the lack of one speaks against a question. A half is the line in any log."""
         if self.spoken:
             foreign = self.marked.sum() >= 5 and sigmoid(logits[self.marked]).mean() < _FOREIGN_MEETING
-            return logits - logit(np.where(self.marked & foreign, _MARKED, _UNMARKED))
+            unmarked = _UNMARKED_IN_MEETING if self.marked.any() else _UNMARKED
+            return logits - logit(np.where(self.marked, _MARKED if foreign else _UNMARKED, unmarked))
         logits = asking.adapted(logits, self.marked, texts)
         sure = logits > 1
-        marking = min((self.marked & sure).sum() / (sure.sum() + 1), 0.7)
+        marking = min((self.marked & sure).sum() / (sure.sum() + 1), 0.65)
         unmarked = logits + np.log(1 - marking) - logit(_UNMARKED)
         return np.where(self.marked, (logits - logit(_MARKED)) * 0.7, unmarked)
 
-    def _needs_help(self) -> np.ndarray:
+    def _needs_help(self, problems: np.ndarray, opens: np.ndarray) -> np.ndarray:
         """The chance of a request that is no question: "Please help", or "My order is stuck since Monday"."""
-        if self.spoken:
-            return np.zeros(len(self.kinds))
-        logits = np.minimum(self.problems, 2) * Q["problem"] + Q["open"] * logit(self.opening).clip(-3.5, 3) + Q["bias"]
-        logits += Q["new"] * (absence(self.speakers, 50) == 50) - Q["short"] * (self.length < 4) * ~self.has(
-            phrases.REQUEST
-        )
-        for kind, weight in (
-            (phrases.PLEA, "plea"),
-            (phrases.REQUEST, "request"),
-            (phrases.FIRST_PERSON, "me"),
-            (phrases.GREETING, "hi"),
-            (phrases.WORKED, "worked"),
-        ):
-            logits += Q[weight] * self.has(kind)
-        return sigmoid(logits)
-
-
-Q = {
-    "problem": 1.2,
-    "open": 0.6,
-    "bias": -2.0,
-    "new": 1.0,
-    "short": 2,
-    "plea": 1,
-    "request": 4.5,
-    "me": 0.7,
-    "hi": 0.5,
-    "worked": -2,
-}
+        logits = 0.65 * logit(self.opening).clip(-3, 3) - 2.7 + (absence(self.speakers, 50) == 50)
+        logits += 1.5 * (np.minimum(problems, 2) + (opens & (problems > 0)))
+        logits += sum(weight * self.has(kind) for kind, weight in _FOR_HELP.items())
+        return sigmoid(logits - 2 * (self.length < 4) * ~self.has(phrases.REQUEST)) * (not self.spoken)
 
 
 def absence(speakers: np.ndarray, most: int) -> np.ndarray:
@@ -138,16 +123,8 @@ def _read(words: Words) -> tuple[np.ndarray, ...]:
     is_check = (others(bare | phrases.CHECK) == 0) & (length <= 3)
     sentences = 1 + words.count(words.is_stop & np.roll(words.is_word, -1) & np.roll(words.is_word, 3))
     kinds = np.bitwise_or.reduceat(found, edges[:-1])
-    return (
-        asking.read(words),
-        asking.ends_of(words),
-        length,
-        sentences,
-        kinds,
-        length - others(phrases.PROBLEM),
-        says,
-        is_check,
-    )
+    problems = length - others(phrases.PROBLEM)
+    return asking.read(words), asking.ends_of(words), length, sentences, kinds, problems, says, is_check
 
 
 def _is_bot(name: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from jaxdisc.conversations.linked import LinkedLog
+from jaxdisc.conversations.phrases import STOP_WORDS
 
 _LONGEST = 70  # characters
 _READ = 600
@@ -13,33 +14,43 @@ _NO_PROSE = re.compile(
 _GREETING = re.compile(
     r"(?:\W*\b(?:hi+|hello+|hey+|hiya|dear|good (?:morning|afternoon|evening|day)|morning|evening|um+|uh+|ok|okay|so"
     r"|hola|hallo|bonjour|salut|ciao|olá|(?:всем )?привет|здравствуйте|добрый (?:день|вечер)|коллеги|подскажите)\b"
-    r"(?: (?:all|there|guys|folks|team|everyone|everybody|admins?|всем|пожалуйста)\b)?[\s,.!:]*)+",
+    r"(?:,? (?:all|there|guys|folks|team|everyone|everybody|admins?|всем|пожалуйста)\b)?[\s,.!:]*)+",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"[={};]")
 _SENTENCE = re.compile(r"[^\s.!?].*?(?:[.!?]+(?=\s|$)|[\u3002\uff01\uff1f]|$)", re.MULTILINE)
-_ENOUGH = 25  # characters of a sentence that can stand alone
+_WORD = re.compile(r"[\u3400-\u9fff]|\w{3,}")
+_EMPTY_WORDS = frozenset(STOP_WORDS.split())
+_ENOUGH = 3  # telling words, with which a sentence stands alone
 
 
 def thread_title(log: LinkedLog, members: Sequence[int], question: int | None) -> str:
-    """A sentence of the opening question, or else of the first message that has one long enough."""
-    titles = []
+    """A sentence of the opening question, or else of the first message that has a telling one."""
+    best = (-1.0, "")
     for index in members[:5] if question is None else [question, *members[:4]]:
-        titles.append(title_of(log.units[index].text))
-        if len(titles[-1]) >= _ENOUGH or (index == question and len(titles[-1]) >= _ENOUGH // 2):
+        if (own := _best_sentence(log.units[index].text))[0] > best[0] + (best[0] > 0):
+            best = own
+        if best[0] >= _ENOUGH:
             break
-    return max(titles, key=len) or shortened(log.units[members[0]].text)
+    return shortened(best[1] or log.units[members[0]].text)
 
 
 def title_of(text: str) -> str:
-    """Without greetings, mentions and code: the first question that can stand alone, or else the text's start."""
+    return shortened(_best_sentence(text)[1])
+
+
+def _best_sentence(text: str) -> tuple[float, str]:
+    """And how telling it is. Without greetings, mentions and code; a question and an early sentence come first."""
     prose = _NO_PROSE.sub(" ", text[:_READ]).strip()
     if greeting := _GREETING.match(prose):
         prose = prose[greeting.end() :]
-    if len(prose) > _LONGEST:
-        sentences = [sentence for sentence in _SENTENCE.findall(prose) if len(sentence) >= _ENOUGH]
-        questions = [sentence for sentence in sentences if sentence.endswith(("?", "\uff1f"))]
-        prose = next((sentence for sentence in questions if len(sentence) > 40), sentences[0] if sentences else prose)
-    return shortened(prose)
+    best = (0.0, prose)
+    for number, sentence in enumerate(_SENTENCE.findall(prose) if len(prose) > _LONGEST else [prose]):
+        telling = min(len(set(_WORD.findall(sentence[:_LONGEST].lower().replace("'", ""))) - _EMPTY_WORDS), 4)
+        score = telling * (1.3 if sentence.endswith(("?", "\uff1f")) else 1) * 0.9**number
+        if score > best[0] and (number == 0 or not _CODE.search(sentence)):
+            best = (score, sentence)
+    return best
 
 
 def shortened(text: str) -> str:

@@ -6,6 +6,8 @@ from functools import cache
 
 import numpy as np
 
+EDGE = 0
+
 _BATCH = 2048  # texts
 _BASE = 0x9E3779B1
 _SPACE, _LETTER, _SIGN, _MARK = range(4)  # a sign is a word by itself
@@ -76,6 +78,9 @@ class Words:
         """Which are single characters of a script that is written without spaces."""
         return self.is_word & (_kinds().take(self._openers, mode="clip") == _SIGN)
 
+    def emoji(self) -> np.ndarray:
+        return (self._openers >= 0x1F300) & (self._openers < 0x1FB00) | (self._openers >> 9 == 0x2600 >> 9)
+
     def spelling(self, word: int) -> str:
         return self._text[self._starts[word] : self._ends[word]]
 
@@ -85,9 +90,6 @@ class Words:
 
     def _hashed(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         return (self._sums[ends] - self._sums[starts]) * self._inverses[starts]
-
-
-EDGE = 0
 
 
 def in_batches(texts: Sequence[str]) -> Iterator[Words]:

@@ -73,7 +73,7 @@ def _candidates(exports: list[_Export]) -> list[tuple[_Export, _Export]]:
     for export in exports:
         for unit in export.units[:_PROBES]:
             probes[unit.text].append((export, unit))
-    pairs = {}
+    pairs: dict[tuple[_Export, _Export], None] = {}
     last: dict[str, _Export] = {}
     for export in exports:
         for unit in export.units:

@@ -16,6 +16,8 @@ from jaxdisc_storage.records import json_lines
 _FENCED = re.compile(r"```(?:([\w+#-]{1,20})\r?\n)?(.*?)```", re.DOTALL)
 _INLINE_CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _BLOCK_SIGN = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)])")  # would start a list, or underline a heading
+_INDENTED = re.compile(r"\n(?:  |\t)")
+_SHORT = 60  # characters of a question that needs its context
 _AGES = ((2 * 86_400, 86_400, "day"), (2 * 3_600, 3_600, "hour"), (0, 60, "minute"))
 
 
@@ -64,7 +66,7 @@ def questions_as_text(
             facts.append(f"thread {question.thread}")
             if question.follow_ups:
                 facts.append("goes on in " + names([f"#{index}" for index in question.follow_ups], 3))
-            if (title := subject(question)) != title_of(question.text):
+            if len(question.text) < _SHORT and (title := subject(question)) != title_of(question.text):
                 facts.append(f"about: {style.plain(title)}")
             facts.append(question.url and style.link(question.url))
             yield style.line(question, "")
@@ -91,11 +93,19 @@ def _quoted(message: Message, role: str, style: Style) -> Iterator[str]:
     yield from [f"**{role.capitalize()}** ({', '.join(filter(None, facts))}):", ""]
     parts = _FENCED.split(message.text)
     for prose, language, code in zip(parts[::3], [*parts[1::3], None], [*parts[2::3], None], strict=True):
-        if lines := [_prose(line, style) for line in prose.splitlines() if line.strip()]:
-            yield from ["  \n".join(lines), ""]
+        for paragraph in re.split(r"\n\s*\n(?=\S)", prose):
+            if _INDENTED.search(paragraph.strip()):  # code that lost its fence, or never had one
+                yield from _fenced(paragraph, "")
+            elif lines := [_prose(line, style) for line in paragraph.splitlines() if line.strip()]:
+                yield from ["  \n".join(lines), ""]
         if code and code.strip():
-            lines = ["\t".join(map(printable, line.split("\t"))) for line in code.strip("\r\n").splitlines()]
-            yield from [f"```{language or ''}", *lines, "```", ""]
+            yield from _fenced(code, language or "")
+
+
+def _fenced(code: str, language: str) -> list[str]:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    lines = ["\t".join(map(printable, line.split("\t"))) for line in code.strip("\r\n").splitlines()]
+    return [fence + language, *lines, fence, ""]
 
 
 def _prose(line: str, style: Style) -> str:
