@@ -88,7 +88,7 @@ def _read(
         return read_corpus(sources, input_format=input_format)
     own = [read_corpus(place, input_format=input_format) for place in places if not is_later_page(place, places)]
     paths = list(local_paths(places))
-    files = {file.stem for path in paths for file in (path.iterdir() if path.is_dir() else [path])}
+    files = {file.stem for path in paths for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file()}
     apart = [dialogue for dialogues in own for dialogue in dialogues]
     logs = joined(own, files)
     if labels is not None and len(logs) < len(apart):
