@@ -1,6 +1,7 @@
 """Defaults and choices, where the command line can read them without importing a stage."""
 
 MODEL = "facebook/bart-large-cnn"
+FIT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"  # of a fit on a corpus
 TEMPLATE = "spk{number}: {text}"
 PRECISIONS = ("float32", "bfloat16")
 SUBSETS = ("all", "tree", "projective")
@@ -9,7 +10,7 @@ TRIANGLES = ("upper", "lower")
 SCORES = ("mean", "mass")
 STRATEGIES = ("global", "local", "last", "rule")
 STRUCTURES = ("graph", "tree", "projective")
-PARSERS = ("general", "light", "stac", "molweni")  # that ship in the package
+PARSERS = ("general", "light", "deep", "stac", "molweni")  # that ship in the package
 FORMATS = ("text", "jsonl", "csv", "conllu", "dot", "svg", "rels", "rels-conllu")
 THREAD_FORMATS = ("text", "markdown", "jsonl", "csv", "html")
 SIZES = (10, 30, 50)

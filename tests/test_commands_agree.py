@@ -56,14 +56,3 @@ def test_the_commands_agree(cli, sources, tmp_path, parser):
             found.append(list(map(on_the_page, contents_of(tmp_path / "page.html")["dialogues"])))
         assert found == [found[0]] * 12 and len(found[0]) == 2 and all(found[0])
         assert (found[0][0].get(7) == 1 and 3 not in found[0][0]) == bool(labels)
-
-
-def test_light_stands_in_for_general_in_all_three(cli, sources, tmp_path):
-    for command in ("threads", "parse", "report"):
-        outputs = []
-        for parser in ("general", "light"):
-            out = tmp_path / f"{command}-{parser}.{'html' if command == 'report' else 'jsonl'}"
-            notice = cli(command, *sources["a store"], "--parser", parser, "--out", out)[1]
-            assert ("`light` is used" in notice) == (parser == "general")
-            outputs.append(contents_of(out)["dialogues"] if command == "report" else out.read_text())
-        assert outputs[0] == outputs[1]

@@ -1,9 +1,11 @@
-"""What `light` and `general` learn from: four corpora that allow commercial use, and variations on them."""
+"""What `light` and `general` learn from: seven corpora that allow commercial use, and variations on them."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +14,24 @@ import numpy as np
 import jaxdisc
 from experiments.ready import variations as vary
 from experiments.ready.variations import Log, Random
-from jaxdisc import Dialogue, Link
+from jaxdisc import Dialogue, Link, Parser
+from jaxdisc.parser.batch import Batch
 from jaxdisc.parser.features.language import spelling
+from jaxdisc.parser.stretches import Stretch
 
 FILES = {
     "ubuntu": "irc_ubuntu/train.jsonl",
     "molweni": "molweni/dev.json",
     "msdc": "msdc/train.jsonl",
     "ami": "ami_pairs/train.jsonl",
+    "telegram": "chat_telegram_ru/train.jsonl",
+    "discord": "chat_discord_pyscript/train.jsonl",
+    "slack": "chat_slack_ja/train.jsonl",
 }
 _HELD_OUT = 100  # of Molweni's dev dialogues
 WORDS = 2_000
+CHATS = ("telegram", "discord", "slack")  # whose links are the platform's own
+_GUESSED = 0.5  # of their other messages get a label
 
 
 @cache
@@ -36,7 +45,20 @@ def training_dialogues(data: Path, corpus: str) -> list[Dialogue]:
 
 @cache
 def training_logs(data: Path, corpus: str) -> list[Log]:
-    return list(map(vary.log_of, training_dialogues(data, corpus)))
+    logs = training_dialogues(data, corpus)
+    if corpus == "slack":
+        records = (data / FILES[corpus]).read_text("utf-8").split("\n")
+        logs = [_with_slack_threads(log, json.loads(record)) for log, record in zip(logs, records, strict=False)]
+    return list(map(vary.log_of, logs))
+
+
+def _with_slack_threads(log: Dialogue, record: dict) -> Dialogue:
+    """A message of a thread replies to the one before it there."""
+    threads = defaultdict(list)
+    for unit in record["in_thread"]:
+        threads[record["threads"][unit]].append(unit)
+    links = tuple(Link(*pair) for thread in threads.values() for pair in pairwise(thread))
+    return replace(log, links=links, labelled=tuple(sorted(link.dependent for link in links)))
 
 
 def molweni_parts(data: Path) -> tuple[list[Dialogue], list[Dialogue]]:
@@ -126,6 +148,49 @@ def _new_channels(log: Log, rng: Random) -> Iterator[Log]:
         yield _as_another_channel(channel, rng)
 
 
+def _forums(log: Log, rng: Random) -> Iterator[Log]:
+    yield vary.without_names(vary.as_forum(log, rng), rng.choice([0.6, 0.9, 1]), rng)
+
+
+def _buttons(log: Log, rng: Random) -> Iterator[Log]:
+    """Channels of any pace, whose file gives the links of those who pressed Reply."""
+    log = vary.to_the_second(log, rng.choice([1, 1, 2, 6]), rng) if rng.random() < 0.6 else log
+    for channel in [log, *vary.thinned(log, 4, rng), vary.spread_out(log, rng.choice([4, 10, 30]))]:
+        pressed = vary.with_button(channel, rng.choice([0.5, 0.8, 1, 1]), rng)
+        yield _roughened(vary.without_names(pressed, rng.choice([0, 0.5, 1]), rng), rng)
+
+
+def _partly_labelled(log: Log, rng: Random) -> Iterator[Log]:
+    """Somebody has labelled runs of it."""
+    log, size = _as_another_channel(log, rng), rng.integers(10, 80)
+    yield [message._replace(given=index // size % 2 == 0) for index, message in enumerate(log)]
+
+
+def _links_hidden(log: Log, rng: Random) -> Iterator[Log]:
+    """As WhatsApp exports a chat, or as it is copied from a window."""
+    for part in vary.excerpts(log, 200, 900, rng):
+        part = vary.with_lighter_monologues([message._replace(given=False) for message in part])
+        part = vary.to_the_minute(part) if rng.random() < 0.25 else part
+        yield vary.without_times(part) if rng.random() < 0.04 else part
+
+
+def _crowded_groups(log: Log, rng: Random) -> Iterator[Log]:
+    parts = [part for part in _links_hidden(log, rng) if part[0].seconds is not None]
+    while parts:
+        count = int(rng.integers(2, 5))
+        yield vary.crowded(parts[:count], rng.choice([1, 2, 4]))
+        parts = parts[count:]
+
+
+def _nameless_channels(log: Log, rng: Random) -> Iterator[Log]:
+    yield vary.with_lighter_monologues(vary.to_the_second(vary.without_names(log, 1, rng), rng.choice([1, 2, 4]), rng))
+
+
+def _links_given(log: Log, rng: Random) -> Iterator[Log]:
+    """A few of them are taught too: not everybody presses Reply where most would."""
+    yield [message._replace(given=message.given and rng.random() < 0.85) for message in log]
+
+
 def _single_threads(log: Log, rng: Random) -> Iterator[Log]:
     for thread in vary.threads_of(log):
         if len(thread) >= 6:
@@ -196,6 +261,13 @@ DATA_SETS = {
     "quiet_channels": DataSet("ubuntu", _quiet_channels),
     "slow_channels": DataSet("ubuntu", _slow_channels),
     "new_channels": DataSet("ubuntu", _new_channels),
+    "nameless_channels": DataSet("ubuntu", _nameless_channels),
+    "crowded_groups": DataSet("telegram", _crowded_groups),
+    "forums": DataSet("ubuntu", _forums),
+    "buttons": DataSet("ubuntu", _buttons),
+    "partly_labelled": DataSet("ubuntu", _partly_labelled),
+    **{f"{chat}_hidden": DataSet(chat, _links_hidden) for chat in CHATS},
+    **{f"{chat}_given": DataSet(chat, _links_given) for chat in CHATS[:2]},
     "single_threads": DataSet("ubuntu", _single_threads),
     "short_chats": DataSet("molweni", _short_chats),
     "garbled_chats": DataSet("molweni", _garbled_chats),
@@ -208,14 +280,31 @@ DATA_SETS = {
 
 
 @cache
-def dialogues_of(name: str, data: Path) -> list[Dialogue]:
-    """The same on every call, in a random order."""
+def stretches_of(name: str, data: Path, teacher: Parser | None = None) -> list[Stretch]:
+    """The same on every call, in a random order. A chat needs a `teacher`, which has learnt from no chat."""
     corpus, make, relabelled = DATA_SETS[name]
     rng = np.random.default_rng(list(name.encode()))
-    logs = [varied for log in training_logs(data, corpus) for varied in make(log, rng) if varied]
-    logs = [logs[number] for number in rng.permutation(len(logs))]
+    logs = training_logs(data, corpus)
+    if corpus in CHATS and teacher:
+        logs = [with_guessed_labels(log, teacher, rng) for log in logs]
+    logs = [varied for log in logs for varied in make(log, rng) if varied]
     logs = as_molweni_labels(logs, data) if relabelled else logs
-    return [vary.dialogue_of(log, str(number)) for number, log in enumerate(logs)]
+    return [vary.stretch_of(logs[number], str(number)) for number in rng.permutation(len(logs))]
+
+
+def with_guessed_labels(log: Log, teacher: Parser, rng: Random) -> Log:
+    """People press Reply where the parent is not obvious, seldom to themselves, and never to start a thread.
+
+    So some of the other messages are labelled too, by a draw from the chances of a parser that sees the real links.
+    """
+    log = [message._replace(given=message.parents is not None) for message in log]
+    chart = teacher.chart(Batch([vary.stretch_of(log, "")]))
+    drawn = (chart.log_chances + rng.gumbel(size=chart.log_chances.shape)).argmax(axis=1)
+    for index, column in enumerate(drawn.tolist()):
+        if not log[index].given and rng.random() < _GUESSED:
+            steps = chart.steps[index, column : column + 1].tolist()  # none for the last column
+            log[index] = log[index]._replace(parents=tuple(index - step for step in steps))
+    return log
 
 
 def as_molweni_labels(logs: list[Log], data: Path) -> list[Log]:

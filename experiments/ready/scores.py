@@ -1,8 +1,8 @@
-"""The measures of `light` and `general`, each beside LAST."""
+"""The measures of the ready parsers, each beside LAST."""
 
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from experiments.ready import variations as vary
-from experiments.ready.mixture import DATA_SETS, long_texts, molweni_parts, read
-from jaxdisc import Dialogue, Live, Parser
-from jaxdisc.metrics.baselines import asks, last
+from experiments.ready.mixture import DATA_SETS, molweni_parts, read
+from jaxdisc import Dialogue, Live, Parser, evaluate
+from jaxdisc.corpus.known import without_links
+from jaxdisc.metrics.baselines import last, linked
 from jaxdisc.metrics.links import micro_f1, percent
 from jaxdisc.metrics.scores import calibration_error, link_scores
 from jaxdisc.metrics.threads import thread_scores
@@ -42,54 +43,87 @@ def _ubuntu_dev_as(name: str) -> Corpus:
     return corpus
 
 
-def _molweni_test_apart(data: Path) -> list[Dialogue]:
-    """The test dialogues that share no long message with those trained on."""
-    seen = set().union(*map(long_texts, molweni_parts(data)[0]))
-    return [dialogue for dialogue in CORPORA["molweni_test"](data) if seen.isdisjoint(long_texts(dialogue))]
+def _with_button(name: str, shown: bool) -> Corpus:
+    """Each message that starts with its parent's speaker loses that name, and is not scored. Its link may be shown."""
+
+    def corpus(data: Path) -> list[Dialogue]:
+        logs = [vary.with_button(vary.log_of(d), 1, np.random.default_rng(0)) for d in CORPORA[name](data)]
+        return [vary.dialogue_of(log, str(number), shown) for number, log in enumerate(logs)]
+
+    return corpus
 
 
+CHATS = {
+    f"{chat}_{split}": f"chat_{chat}/{split}.jsonl"
+    for chat in ("telegram_ru", "discord_meshcore", "telegram_busy")
+    for split in ("dev", "test")
+}
 CORPORA: dict[str, Corpus] = {
+    **{name: _file(path) for name, path in CHATS.items()},
     "ubuntu_dev": _file("irc_ubuntu/dev.jsonl"),
     "ubuntu_dev_without_times": _ubuntu_dev(vary.without_times),
     "ubuntu_dev_without_names": _ubuntu_dev(lambda log: vary.without_names(log, 1, np.random.default_rng(0))),
-    "ubuntu_dev_without_punctuation": _ubuntu_dev(vary.without_punctuation),
     "ubuntu_dev_in_cipher": _ubuntu_dev(vary.in_cipher),
-    "ubuntu_dev_as_new_channels": _ubuntu_dev_as("new_channels"),
-    "ubuntu_dev_as_slow_channels": _ubuntu_dev_as("slow_channels"),
+    "ubuntu_dev_as_forums": _ubuntu_dev_as("forums"),
+    "ubuntu_dev_with_button": _with_button("ubuntu_dev", shown=False),
     "ubuntu_test": _file("irc_ubuntu/test.jsonl"),
     "molweni_held_out": lambda data: molweni_parts(data)[1],
     "molweni_test": _file("molweni/test.json"),
-    "molweni_test_apart": _molweni_test_apart,
     "msdc_dev": _file("msdc/dev.jsonl"),
-    "ami_dev": _file("ami_pairs/dev.jsonl"),
     "ami_test": _file("ami_pairs/test.jsonl"),
     "rust": _file("irc_rust/dev.jsonl"),
+    "rust_with_button": _with_button("rust", shown=False),
     "stac_dev": _file("stac/dev.json"),
 }
-UNSEEN = ("rust", "stac_dev")
-CALIBRATING = ("ubuntu_dev", "molweni_held_out", "msdc_dev")  # AMI's labels are all of responses, and would mislead
+# Of the same dialogues, what the parser is told
+SHOWN = {f"{name}_with_button": _with_button(name, shown=True) for name in ("ubuntu_dev", "rust")}
 
 
-def table(seeds: Sequence[Parse], data: Path, corpora: Iterable[str] = CORPORA) -> dict[str, dict[str, Any]]:
-    """The first seed's figures on each corpus, and every seed's F1 on the unseen ones and on MSDC."""
-    found = {name: figures(seeds[0], name, data) for name in corpora}
-    for name in (*UNSEEN, "msdc_dev"):
-        by_seed = [figures(parse, name, data)["f1"] for parse in seeds]
-        found[name] |= {"f1_by_seed": by_seed, "mean_f1": round(float(np.mean(by_seed)), 2)}
-    return found
+def calibrating(data: Path) -> Iterator[list[Dialogue]]:
+    """Dev splits of what the parsers learn from, whole and as short chats. AMI labels only responses."""
+    rng = np.random.default_rng(0)
+    yield from (CORPORA[name](data) for name in ("molweni_held_out", "msdc_dev"))
+    for name in ("ubuntu_dev", "telegram_ru_dev"):
+        yield CORPORA[name](data)
+        short = [part for log in map(vary.log_of, CORPORA[name](data)) for part in vary.excerpts(log, 6, 16, rng)]
+        yield [vary.dialogue_of(log, "") for log in short]
+        yield [vary.dialogue_of(vary.without_times(log), "") for log in short]
+
+
+def table(parse: Parse, data: Path, corpora: Iterable[str] = CORPORA) -> dict[str, dict[str, Any]]:
+    return {name: figures(parse, name, data) for name in corpora}
 
 
 def figures(parse: Parse, corpus: str, data: Path) -> dict[str, Any]:
     answers = CORPORA[corpus](data)
-    guesses = parse(corpus, answers)
+    guesses = parse(corpus, list(map(without_links, answers)))
     found = link_figures(guesses, answers)
-    if corpus.startswith(("ubuntu", "rust")):
+    if corpus in CHATS:
+        found |= {"replies_found": evaluate(guesses, answers).recall, **replies_by_rules(answers)}
+    elif corpus in SHOWN:
+        found["f1_with_given_links"] = link_figures(parse(corpus, SHOWN[corpus](data)), answers)["f1"]
+    elif corpus.startswith(("ubuntu", "rust")):
         found |= channel_figures(guesses, answers)
     elif any(link.type for guess in guesses for link in guess.links or ()):
         found |= type_figures(guesses, answers)
     if corpus.startswith("ami"):
         found |= meeting_figures(guesses, answers)
     return {"dialogues": len(answers)} | {name: round(value, 3) for name, value in found.items()}
+
+
+def replies_by_rules(answers: Sequence[Dialogue]) -> dict[str, float]:
+    """The replies that LAST finds, and the last message by somebody else."""
+
+    def last_other(dialogue: Dialogue) -> Dialogue:
+        parents = [-1]
+        for index, (before, unit) in enumerate(pairwise(dialogue.units)):
+            parents.append(parents[-1] if before.speaker == unit.speaker else index)
+        return linked(dialogue, parents)
+
+    return {
+        f"{rule.__name__}_replies_found": evaluate(list(map(rule, answers)), answers).recall
+        for rule in (last, last_other)
+    }
 
 
 def speed(parser: Parser, data: Path) -> dict[str, int]:
@@ -133,35 +167,8 @@ def type_figures(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> di
 
 
 def channel_figures(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dict[str, float]:
-    """The thread measures, and how well the open questions match those under the gold links."""
-    found, true = (
-        {(place, unit) for place, dialogue in enumerate(side) for unit in open_questions(dialogue, answers[place])}
-        for side in (guesses, answers)
-    )
-    of_last = thread_scores(list(map(last, answers)), answers)
-    return {
-        **asdict(thread_scores(guesses, answers)),
-        **{f"last_{name}": value for name, value in asdict(of_last).items()},
-        "open_questions": len(true),
-        "open_precision": float(percent(len(found & true), len(found))),
-        "open_recall": float(percent(len(found & true), len(true))),
-    }
-
-
-def open_questions(dialogue: Dialogue, answer: Dialogue) -> set[int]:
-    """Labelled units with a question mark to which no other speaker replies, nor to its speaker's own follow-ups."""
-    labelled = answer.labelled_units
-    replies = defaultdict(list)
-    for link in dialogue.links or ():
-        if link.dependent in labelled:
-            replies[link.parent].append(link.dependent)
-
-    units = dialogue.units
-    answered: set[int] = set()
-    for unit in sorted(replies, reverse=True):
-        if any(units[reply].speaker != units[unit].speaker or reply in answered for reply in replies[unit]):
-            answered.add(unit)
-    return {unit for unit in labelled - answered if asks(units[unit])}
+    of_last = asdict(thread_scores(list(map(last, answers)), answers))
+    return asdict(thread_scores(guesses, answers)) | {f"last_{name}": value for name, value in of_last.items()}
 
 
 def meeting_figures(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dict[str, float]:

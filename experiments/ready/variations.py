@@ -3,7 +3,8 @@
 import codecs
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from math import isnan
 from string import ascii_lowercase
@@ -17,6 +18,7 @@ from jaxdisc.corpus.notices import is_notice, kept_text
 from jaxdisc.corpus.times import timeline, with_times
 from jaxdisc.metrics.baselines import asks
 from jaxdisc.parser.features.language import spelling
+from jaxdisc.parser.stretches import Stretch, known_steps
 from jaxdisc.parser.training.ranker import TYPES
 from jaxdisc_storage.dialogue import LABEL
 
@@ -26,8 +28,9 @@ class Message(NamedTuple):
     text: str
     seconds: float | None
     parents: tuple[int, ...] | None  # None where unlabelled; any one of them is right
-    weight: float | None = None  # of a label that comes from `going_on`, beside 1 for the corpus's own
+    weight: float | None = None  # of its label, where that is not 1
     type: str | None = None  # of the link to the nearest parent: see `type_of`
+    given: bool = False  # whether the parser is told its parents, rather than taught them
 
 
 Log = list[Message]
@@ -108,13 +111,16 @@ def _type_in_chat(words: list[str], asking: bool, asked: bool) -> str | None:
     return ACKNOWLEDGEMENT if len(words) <= 3 and not _ASSENT.isdisjoint(words) else None
 
 
-def dialogue_of(log: Log, id: str) -> Dialogue:
+def dialogue_of(log: Log, id: str, given: bool = False) -> Dialogue:
+    """With the labels that are taught, or with those that are `given`."""
     units = tuple(Unit(message.speaker, message.text, message.seconds, at=message.seconds) for message in log)
-    links = tuple(
-        Link(parent, index, m.type, m.weight, LABEL) for index, m in enumerate(log) for parent in m.parents or ()
-    )
-    labelled = tuple(index for index, message in enumerate(log) if message.parents is not None)
-    return Dialogue(id, "varied", units, links, labelled)
+    labels = {index: m for index, m in enumerate(log) if m.parents is not None and m.given == given}
+    links = (Link(parent, index, m.type, m.weight, LABEL) for index, m in labels.items() for parent in m.parents or ())
+    return Dialogue(id, "varied", units, tuple(links), tuple(labels))
+
+
+def stretch_of(log: Log, id: str) -> Stretch:
+    return replace(Stretch.whole(dialogue_of(log, id)), known=known_steps(dialogue_of(log, id, given=True)))
 
 
 def only(log: Log, kept: Iterable[int]) -> Log:
@@ -163,6 +169,43 @@ def spread_out(log: Log, factor: float) -> Log:
         moved |= {index: seconds[index] + round(delay) for index in thread}
     log = [message._replace(seconds=moved.get(index)) for index, message in enumerate(log)]
     return only(log, sorted(moved, key=lambda index: (moved[index], index)))
+
+
+def as_forum(log: Log, rng: Random) -> Log:
+    """Threads that start hours apart and run for days, as people come back to them."""
+    between, within = rng.choice([1, 4, 12]) * 3_600, rng.choice([2, 10, 40]) * 60
+    moved: dict[int, float] = {}
+    start = 0.0
+    for thread in threads_of(log):
+        start = now = start + rng.exponential(between)
+        for before, index in zip([thread[0], *thread], thread, strict=False):
+            now += 1 + rng.lognormal(np.log(30 if log[before].speaker == log[index].speaker else within), 2.2)
+            moved[index] = round(now)
+    log = [message._replace(seconds=moved.get(index)) for index, message in enumerate(log)]
+    return only(log, sorted(moved, key=lambda index: (moved[index], index)))
+
+
+def crowded(parts: Sequence[Log], speed: float) -> Log:
+    """A busy group: parts of a quiet one at the same time, without their long silences."""
+    log: Log = []
+    for part in parts:
+        start = len(log)
+        times = np.array([message.seconds for message in part])
+        for message, seconds in zip(part, np.diff(times, prepend=times[0]).clip(0, 900).cumsum() // speed, strict=True):
+            parents = message.parents and tuple(start + parent for parent in message.parents)
+            log.append(message._replace(seconds=float(seconds), parents=parents))
+    return only(log, sorted(range(len(log)), key=lambda index: log[index].seconds or 0))
+
+
+def with_button(log: Log, share: float, rng: Random) -> Log:
+    """`share` of the messages that start with their parent's speaker press Reply in place of that."""
+    pressed = list(log)
+    for index, message in enumerate(log):
+        if message.parents and (leading := _LEADING_WORD.match(message.text)):
+            named = [parent for parent in message.parents if spelling(log[parent].speaker) == spelling(leading[1])]
+            if named and rng.random() < share:
+                pressed[index] = message._replace(text=message.text[leading.end() :], parents=(named[-1],), given=True)
+    return pressed
 
 
 def openings(log: Log, rng: Random) -> list[Log]:
@@ -235,6 +278,11 @@ def going_on(log: Log) -> Log:
     return result
 
 
+def with_lighter_monologues(log: Log) -> Log:
+    """A link within one speaker counts less: whom somebody answers is what a reader needs to know."""
+    return [m._replace(weight=0.5) if m.parents and log[m.parents[-1]].speaker == m.speaker else m for m in log]
+
+
 def rewritten(log: Log, change: Callable[[str], str]) -> Log:
     return [message._replace(text=change(message.text)) for message in log]
 
@@ -293,6 +341,10 @@ def in_cipher(log: Log) -> Log:
     """Every word unknown, as in another language."""
     log = [message._replace(speaker=codecs.encode(message.speaker, "rot13")) for message in log]
     return rewritten(log, lambda text: codecs.encode(text, "rot13"))
+
+
+def to_the_minute(log: Log) -> Log:
+    return [m if m.seconds is None else m._replace(seconds=m.seconds // 60 * 60) for m in log]
 
 
 def to_the_second(log: Log, slowing: float, rng: Random) -> Log:

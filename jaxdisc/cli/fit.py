@@ -24,7 +24,7 @@ def add_commands(command: AddCommand) -> None:
     add("--seed", type=int, metavar="N", help="of the draw and the training (default: 0)")
     add("--also", metavar="STORE", action="append", help="read another model's store of the same dialogues too")
     add("--cues-only", action="store_true", help="read no attention, so that the parser needs no model")
-    start_help = "the parser to start from, or none (default: general with its model's attention, else light)"
+    start_help = "the base parser to build on, or none (default: general)"
     add("--from", dest="start", metavar="FILE_OR_NAME", help=start_help)
     add("--model", metavar="NAME_OR_DIR", help="for a corpus: where to find the model, if it is not on the Hub")
     add_labels(fit)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from jaxdisc.conversations.linked import LinkedLog
 from jaxdisc.corpus.inputs import Inputs
 from jaxdisc.corpus.links import thread_numbers
-from jaxdisc.parser.parser import Parser, load_parser, ready_parser
-from jaxdisc.parser.run import find_links, reads, warn_of_learnt
-from jaxdisc.wording import counted, printable, some, warn
-from jaxdisc_storage import Dialogue, InputError, Store
+from jaxdisc.parser.parser import Parser, load_parser
+from jaxdisc.parser.run import find_links, warn_of_learnt
+from jaxdisc.wording import counted, some, warn
+from jaxdisc_storage import Dialogue, InputError, Link, Store
 from jaxdisc_storage.dialogue import GUESS
 
 ParserOrName = Parser | str | os.PathLike[str]
@@ -32,13 +32,11 @@ class Guesser:
     Attributes:
         asked: The parser as it was named.
         parser: The one that runs.
-        stands_in: Whether that is `light`, in place of `general`.
         store, options, progress: As for `find_links`.
     """
 
     asked: ParserOrName
     parser: Parser
-    stands_in: bool
     store: Store | None
     options: dict[str, Any]
     progress: bool
@@ -47,20 +45,13 @@ class Guesser:
     def of(cls, asked: ParserOrName, store: Store | None, options: dict[str, Any], progress: bool) -> Guesser:
         parser = load_parser(asked)
         check_model_options(store, options)
-        if store is None or parser.name != "general" or reads(parser, store):
-            return cls(asked, parser, False, store, options, progress)
-        _log.warning(
-            "%s does not hold the attention that the parser `general` reads, so `light` is used. "
-            "For `general`, give the corpus files in place of the store.",
-            printable(str(store.path)),
-        )
-        return cls(asked, ready_parser("light"), True, store, options, progress)
+        return cls(asked, parser, store, options, progress)
 
     @classmethod
     def for_conversations(cls, asked: ParserOrName, store: Store | None, model: object, progress: bool) -> Guesser:
         guesser = cls.of(asked, store, {} if model is None else {"model": model}, progress)
         if model is not None and guesser.parser.identity is None:
-            raise InputError("This parser reads no model. Leave out --model.")
+            warn("This parser reads no model, so --model is not used.")
         return guesser
 
     @property
@@ -106,11 +97,20 @@ class Guesses(NamedTuple):
 def link_logs(inputs: Inputs, guesser: Guesser) -> Guesses:
     known = list(map(inputs.known, inputs.dialogues))
     parsed = guesser.guess(known, use_known=True)
-    logs = list(map(LinkedLog, known, parsed))
+    logs = list(map(LinkedLog, map(_typed, known, parsed) if guesser.parser.types else known, parsed))
     if given := sum(link.origin != GUESS for log in logs for link in log.graph.links or ()):
         _log.info("Kept %s that the file or the labels give.", counted(given, "link"))
     warn_of_few_threads([log.graph for log in logs], guesser)
     return Guesses(inputs, guesser, parsed, logs)
+
+
+def _typed(known: Dialogue, parsed: Dialogue) -> Dialogue:
+    """A given link without a type gets the one that the parser sees. A log that is known throughout stays as it is."""
+    if not known.links or known.labelled is None:
+        return known
+    types = {link.dependent: link.type for link in parsed.links or ()}
+    links = (Link(k.parent, k.dependent, k.type or types.get(k.dependent), k.confidence, k.origin) for k in known.links)
+    return replace(known, links=tuple(links))
 
 
 def warn_of_few_threads(parsed: Iterable[Dialogue], guesser: Guesser | None) -> None:
@@ -119,6 +119,6 @@ def warn_of_few_threads(parsed: Iterable[Dialogue], guesser: Guesser | None) -> 
     crowded = (d for d in guessed if len({unit.speaker for unit in d.units}) >= _CROWD)
     if tangled := [dialogue.key for dialogue in crowded if max(thread_numbers(dialogue)) < 2]:
         advice = "If it holds several conversations, `jaxdisc threads` untangles them with its default parser."
-        if guesser and guesser.name in ("general", "light"):
+        if guesser and guesser.name in ("general", "light", "deep"):
             advice = "That is usual for a meeting, of which the open questions and who answers whom say more."
         warn(f"This puts a long log of many people into one or two threads: {some(tangled)}. {advice}")

@@ -122,9 +122,13 @@ def layer_norm(size: int, epsilon: float, rngs: nnx.Rngs) -> nnx.LayerNorm:
     return nnx.LayerNorm(size, epsilon=epsilon, use_fast_variance=False, rngs=rngs)
 
 
+def is_slow(precision: str) -> bool:
+    return precision == "bfloat16" and jax.default_backend() == "cpu" and lacks_bfloat16()
+
+
 def warn_if_slow(precision: str) -> None:
     """Warn where bfloat16 is asked of a processor that has to emulate it."""
-    if precision == "bfloat16" and jax.default_backend() == "cpu" and lacks_bfloat16():
+    if is_slow(precision):
         warn(
             "This processor has no bfloat16 instructions, so bfloat16 is slower here than float32. "
             "Leave out --precision unless memory is short."

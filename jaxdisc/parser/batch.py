@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,10 +11,9 @@ from jaxdisc.corpus.notices import is_notice
 from jaxdisc.parser.chart import UNKNOWN
 from jaxdisc.parser.features.history import History
 from jaxdisc.parser.features.language import Vocabulary
-from jaxdisc.parser.features.shortlist import Shortlist
+from jaxdisc.parser.features.shortlist import Rule, Shortlist
 from jaxdisc.parser.stretches import Stretch
 from jaxdisc_storage import Unit
-from jaxdisc_storage.matrices import offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +31,12 @@ class Batch:
     @cached_property
     def starts(self) -> np.ndarray:
         """Each stretch's first row, then the number of rows."""
-        return offsets([len(stretch.units) for stretch in self.stretches])
+        return np.array([*accumulate((len(stretch.units) for stretch in self.stretches), initial=0)])
 
     @cached_property
     def owners(self) -> np.ndarray:
         """Each unit's stretch."""
-        return np.repeat(np.arange(len(self.stretches)), np.diff(self.starts))
+        return np.arange(len(self.stretches)).repeat(self.starts[1:] - self.starts[:-1])
 
     @cached_property
     def places(self) -> np.ndarray:
@@ -48,7 +48,7 @@ class Batch:
         """False for a notice."""
         return np.array([not is_notice(unit) for unit in self.units])
 
-    @property
+    @cached_property
     def known(self) -> np.ndarray:
         """As a chart has it."""
         return np.concatenate([np.full(len(s.units), UNKNOWN) if s.known is None else s.known for s in self.stretches])
@@ -58,18 +58,20 @@ class Batch:
         steps = np.arange(1, reach + 1)
         return steps * (steps <= self.places[:, None])
 
-    def shortlist(self, vocabulary: Vocabulary) -> Shortlist:
-        """Of the messages."""
+    def shortlist(self, vocabulary: Vocabulary, rule: Rule) -> Shortlist:
+        """Of the messages. Stages of one vocabulary have one rule."""
         if vocabulary not in self._shortlists:
             history = self.histories.get(vocabulary) or self.histories.setdefault(vocabulary, History(vocabulary))
-            is_message = iter(self.is_message.tolist())
+            facts = zip(self.is_message.tolist(), self.known.tolist(), strict=True)
             for stretch in self.stretches:
                 if not stretch.continues:
                     history.restart()
-                for number, unit in enumerate(stretch.units, stretch.start):
-                    if next(is_message):
-                        history.add(number, unit)
-            self._shortlists[vocabulary] = Shortlist(history.window())
+                for (number, unit), (is_message, known) in zip(
+                    enumerate(stretch.units, stretch.start), facts, strict=False
+                ):
+                    if is_message:
+                        history.add(number, unit, known)
+            self._shortlists[vocabulary] = Shortlist(history.window(), rule)
         return self._shortlists[vocabulary]
 
 

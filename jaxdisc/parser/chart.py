@@ -77,10 +77,13 @@ class Stage(Protocol):
     def candidates(self) -> int:
         """How many a unit has."""
 
+    def prepare(self, batch: Batch) -> None:
+        """Do what must be done for one batch after another. The rest may run on several threads."""
+
     def __call__(self, batch: Batch, before: Chart, attention: Sequence[Attention]) -> Chart:
         """From the chart of the stage before, which is blank for the first, and the attention of each of `needs`."""
 
 
-def log_softmax(logits: np.ndarray, temperature: float = 1) -> np.ndarray:
+def log_softmax(logits: np.ndarray, temperature: float | np.ndarray = 1) -> np.ndarray:
     margins = (logits - logits.max(axis=1, keepdims=True)).astype(np.float64) / temperature
     return margins - np.log(np.exp(margins).sum(axis=1, keepdims=True))

@@ -14,6 +14,9 @@ Record = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 _MARGIN = 0.5
+_REASONS = {"nearness": 1, "within 6": 1_000, "by the named": 176, "the latest of the named": 96, "words shared": 2}
+_REASONS |= {"its speaker's last 3": 112, "others' last 3 long": 64, "its speaker's latest": 144, "asks": 24}
+_REASONS |= {"names its speaker": 96, "by a contact": 48, "somebody's latest": 48, "names a third": -40}
 _LIFT = WORTH_ADDING - math.log(0.3 / 0.7)  # before version 3, every link with over 0.3 of the softmax was taken
 # A file of version 1 does not name its cues. They are these, in this order.
 _VERSION_1_LINK_CUES = """
@@ -83,7 +86,8 @@ def _ready(name: str, facts: Record, stages: list[Record], margin: float) -> Rec
 
 
 def _ranker(words: list[str], cues: Record, arrays: Arrays, prefix: str) -> Record:
-    return {"kind": "ranker", "words": words, "cues": cues, "weights": _held("ranker's weights", arrays, prefix)}
+    reading = {"words": words, "cues": cues, "rule": {"kind": "rule", "size": 16, "weights": _REASONS}}
+    return {"kind": "ranker", **reading, "any_language": False, "weights": _held("ranker's weights", arrays, prefix)}
 
 
 def _models(facts: Record) -> list[Record]:

@@ -18,6 +18,7 @@ from jaxdisc.parser.decode import Calibration
 from jaxdisc.parser.features.attention import Attention
 from jaxdisc.parser.features.band import Means
 from jaxdisc.parser.features.own_cues import OwnCues, checked_cues
+from jaxdisc.parser.features.shortlist import Rule
 from jaxdisc.parser.stages import heads, ranker, two_pass
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import counted
@@ -59,6 +60,7 @@ class Parser(Printed):
         types: The relation types that it knows.
         notes: Sentences about it, such as a licence.
         shows_notes: Whether they are shown whenever it is used.
+        bfloat16: Whether its model runs in that precision, where the processor has it.
         learnt: Short hashes of the dialogues that its own stages learnt from. None where its file does not say.
         dialogues, links: How many labelled ones `fit` had.
         scores: Cross-validated by `fit`, in percent, of `last`, `rule`, `cues` and `full`.
@@ -75,6 +77,7 @@ class Parser(Printed):
     types: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     shows_notes: bool = True
+    bfloat16: bool = False
     learnt: str | None = None
     dialogues: int = 0
     links: int = 0
@@ -131,7 +134,7 @@ class Parser(Printed):
 
     @property
     def f1(self) -> float:
-        """Its cross-validated link F1, in percent. 0 for `light` and `general`, which are scored on test splits."""
+        """Its cross-validated link F1, in percent. 0 for a parser that `fit` did not make."""
         return self.scores.get("full" if self.needs else "cues", {}).get("f1") or 0.0
 
     def chart(self, batch: Batch, attention: Sequence[Attention] = ()) -> Chart:
@@ -206,6 +209,7 @@ _KINDS = {
     "identity": Identity,
     "ranker": ranker.Ranker,
     "ranker's weights": ranker.Weights,
+    "rule": Rule,
     "heads": heads.Heads,
     "two passes": two_pass.TwoPass,
     "two passes' weights": two_pass.Weights,
@@ -217,7 +221,7 @@ def load_parser(parser: Parser | str | os.PathLike[str], *, cues: OwnCues | None
     """Read a parser.
 
     Args:
-        parser: A file that `fit` wrote, or the name of a ready parser: general, light, stac or molweni. A file of
+        parser: A file that `fit` wrote, or the name of a ready parser: general, light, deep, stac or molweni. A file of
             that name goes before a ready parser.
         cues: The functions that `fit` was given as `cues`, by name. A file holds only their names.
 

@@ -1,7 +1,9 @@
 """Running a parser over dialogues of any length, a batch at a time."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
@@ -15,14 +17,15 @@ from jaxdisc.parser.chart import Chart
 from jaxdisc.parser.decode import decode
 from jaxdisc.parser.features.attention import encoded
 from jaxdisc.parser.parser import Parser
-from jaxdisc.parser.sources import Also, differences, listed, sources_for
+from jaxdisc.parser.sources import Also, listed, sources_for
 from jaxdisc.parser.stretches import Stretch, for_parsing
 from jaxdisc.wording import counted, printable, some, warn
 from jaxdisc_storage import Dialogue, Link, Matrices, Store
 
-_BLOCK = 256  # units that a parser which looks only backward scores at once: their arrays stay in the cache
+_THREADS = 2  # more would wait for the one that reads
+_BLOCK = 1_024  # units that a parser which looks only backward scores at once
 _LINKS_AT_ONCE = 32_768  # for any other
-_SLOW_WITH_MODEL = 10_000  # units
+_SLOW_WITH_MODEL = 5_000  # units
 
 _POOLS = ThreadpoolController()
 _log = logging.getLogger("jaxdisc")
@@ -52,7 +55,7 @@ def find_links(
     stretches = [stretch for dialogue in dialogues for stretch in for_parsing(dialogue, parser.looks_ahead, use_known)]
 
     if parser.needs and store is None and (units := sum(len(d.units) for d in dialogues)) > _SLOW_WITH_MODEL:
-        _log.info("The model has %s to read. --parser light is far faster.", counted(units, "unit"))
+        _log.info("The model has %s to read. --parser general is far faster.", counted(units, "unit"))
     sources = sources_for(parser, dialogues, store, listed(also), options or {})
     attention = [encoded(source, stretches, progress) if isinstance(source, Encoder) else source for source in sources]
 
@@ -76,13 +79,30 @@ def charts(
         stretches = (block for stretch in stretches for block in stretch.blocks(_BLOCK))
     feeds = [source if isinstance(source, Store) else iter(source) for source in attention]
     histories: dict[Any, Any] = {}
-    with _POOLS.limit(limits=1 if streams else None):  # a block's products are small: more threads only spin
-        for group in groups(stretches, _BLOCK if streams else _LINKS_AT_ONCE // parser.stages[-1].candidates):
-            batch = Batch(group, histories if streams else {})
-            yield batch, parser.chart(batch, [f if isinstance(f, Store) else [*islice(f, len(group))] for f in feeds])
+    size = _BLOCK if streams else _LINKS_AT_ONCE // max(stage.candidates for stage in parser.stages)
+    batches = (Batch(group, histories if streams else {}) for group in groups(stretches, size))
+    if not feeds:
+        yield from _side_by_side(parser, batches)
+    for batch in batches:
+        held = [feed if isinstance(feed, Store) else [*islice(feed, len(batch.stretches))] for feed in feeds]
+        yield batch, parser.chart(batch, held)
+        del held  # or it would live while the next is made
     for feed in feeds:
         if not isinstance(feed, Store):
             next(feed, None)  # so that its progress bar ends
+
+
+def _side_by_side(parser: Parser, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Chart]]:
+    """This thread reads the texts, in their order, while others work out the cues and scores in NumPy."""
+    waiting: deque[tuple[Batch, Future[Chart]]] = deque()
+    with _POOLS.limit(limits=1), ThreadPoolExecutor(_THREADS) as threads:  # the products are small
+        for batch in batches:
+            parser.stages[0].prepare(batch)
+            waiting.append((batch, threads.submit(parser.chart, batch)))
+            if len(waiting) > _THREADS:
+                done, chart = waiting.popleft()
+                yield done, chart.result()
+        yield from ((done, chart.result()) for done, chart in waiting)
 
 
 def groups(stretches: Iterable[Stretch], size: int) -> Iterator[list[Stretch]]:
@@ -96,11 +116,6 @@ def groups(stretches: Iterable[Stretch], size: int) -> Iterator[list[Stretch]]:
             group, units = [], 0
     if group:
         yield group
-
-
-def reads(parser: Parser, store: Store) -> bool:
-    """Whether the store holds the attention that the parser reads first, if it reads any."""
-    return parser.identity is None or not differences(parser.identity, store.identity)
 
 
 def warn_of_learnt(parser: Parser, dialogues: Sequence[Dialogue]) -> None:

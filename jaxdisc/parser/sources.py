@@ -10,6 +10,7 @@ from typing import Any
 
 from jaxdisc import defaults
 from jaxdisc.attention.encoder import Encoder, layers_needed, refuse_options
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.parser.parser import Parser
 from jaxdisc.wording import warn
 from jaxdisc_storage import Dialogue, Identity, InputError, Store, open_store
@@ -46,7 +47,18 @@ def sources_for(
         raise InputError("For a corpus, --also names a model, not a store. Parse the first model's store instead.")
     named = [{"model": model} for model in also] or [{}] * len(parser.also)
     further = [encoder_like(identity, own, "--also") for identity, own in zip(parser.also, named, strict=True)]
-    return [encoder_like(parser.needs[0], options, "--model", "--parser light"), *further] if parser.needs else []
+    if not parser.needs:
+        return []
+    return [encoder_like(parser.needs[0], with_precision(parser, options), "--model", "--parser general"), *further]
+
+
+def with_precision(parser: Parser, options: dict[str, Any]) -> dict[str, Any]:
+    if not parser.bfloat16 or isinstance(options.get("model"), Encoder):
+        return options
+    with IMPORTING:
+        from jaxdisc.models.layers import is_slow
+
+    return options if is_slow("bfloat16") else {"precision": "bfloat16"} | options
 
 
 def differences(ours: Identity, theirs: Identity) -> list[str]:
@@ -98,7 +110,7 @@ def _check_identity(ours: Identity, store: Store) -> None:
     build += ["--revision", ours.revision] if ours.revision else []
     build += ["--template", ours.template] if ours.template != defaults.TEMPLATE else []
     build += ["--layers", f"{ours.layers[0]}-{layers_needed(ours)[-1]}"]
-    cure = f"Run `{shlex.join(build)}` and parse that, or give `parse` the corpus itself, or use --parser light."
+    cure = f"Run `{shlex.join(build)}` and parse that, or give `parse` the corpus itself, or use --parser general."
     if not ours.start_token and not differences(ours, replace(store.identity, start_token=False)):
         cure = "Give `parse` the corpus itself, or fit on this store."  # a new store would have the token too
     raise InputError(f"The parser does not fit {store.path}: it was fitted with {'; '.join(found)}. {cure}")

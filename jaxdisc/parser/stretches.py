@@ -44,7 +44,7 @@ class Stretch(Dialogue):
 def for_parsing(log: Dialogue, looks_ahead: bool, use_known: bool) -> list[Stretch]:
     """Stretches whose cores cover the log. A stage sees none of its links but those that `use_known` lets in."""
     size = len(log.units)
-    whole = Stretch(log.id, log.split, log.units, core=range(size), known=_known_steps(log) if use_known else None)
+    whole = Stretch(log.id, log.split, log.units, core=range(size), known=known_steps(log) if use_known else None)
     if size <= MAX_UNITS or not looks_ahead:
         return [whole]
     return [_around(whole, range(size)[start : start + _CORE]) for start in range(0, size, _CORE)]
@@ -63,7 +63,7 @@ def for_fitting(log: Dialogue) -> list[Stretch]:
     return [_with_labels(stretch, log, labelled) for stretch in stretches]
 
 
-def _known_steps(log: Dialogue) -> np.ndarray:
+def known_steps(log: Dialogue) -> np.ndarray:
     steps = np.full(len(log.units), UNKNOWN, np.int32)
     known = known_links(log)
     steps[list(known)] = [0 if link is None else unit - link.parent for unit, link in known.items()]

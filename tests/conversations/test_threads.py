@@ -127,7 +127,7 @@ def test_a_day_is_included_whole():
 
 def test_refusals(log, cli):
     assert "such as 'ann'" in cli(*BY_LIGHT, log, "--person", "anna", code=2)[1]
-    assert "reads no model" in cli(*BY_LIGHT, log, "--model", "x", code=2)[1]
+    assert "reads no model" in cli(*BY_LIGHT, log, "--model", "x")[1]
     assert "No message" in cli(*BY_LIGHT, log, "--since", "09:10", "--until", "09:20")[1]
     assert "no dates" in cli(*BY_LIGHT, log, "--since", "2024-03-14", code=2)[1]
     assert "has no times" in cli(*BY_LIGHT, RELEASE / "chat.jsonl", "--since", "09:00", code=2)[1]
@@ -148,13 +148,13 @@ def test_users_text_stays_text(cli, tmp_path):
         assert ",'=1 <b>" in cli(*BY_LIGHT, path, *view, "--format", "csv")[0].replace('"', "")
 
 
-def test_a_fitted_parser_serves_and_light_stands_in_on_another_models_store(caplog):
+def test_a_fitted_parser_serves_and_general_reads_any_store():
     bare = [replace(dialogue, links=None) for dialogue in jaxdisc.read_corpus(RELEASE / "chat.jsonl")]
     for dialogue in by_light(bare, parser=RELEASE / "cues.parser").dialogues:
         assert len({link.dependent for link in dialogue.links}) == len(dialogue.links) > 0
         assert all(link.type for link in dialogue.links)
-    assert jaxdisc.threads(RELEASE / "whole.zip").dialogues == by_light(RELEASE / "whole.zip").dialogues
-    assert caplog.text.count("`light` is used") == 1
+    stored = jaxdisc.open_store(RELEASE / "whole.zip")
+    assert jaxdisc.threads(stored).dialogues == jaxdisc.threads(stored.dialogues()).dialogues
     with pytest.raises(InputError, match="jaxdisc build CORPUS --out NEW_STORE --model facebook/bart-base --revision"):
         jaxdisc.threads(RELEASE / "whole.zip", parser="stac")
 

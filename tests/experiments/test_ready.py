@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from experiments.ready import mixture, scores
+from experiments.ready import mixture
 from experiments.ready import variations as vary
 from experiments.ready.variations import Message
 from jaxdisc import Dialogue, Link, Unit
@@ -55,10 +55,19 @@ def test_a_speaker_goes_on_over_a_backchannel_but_not_over_a_contribution():
     assert [message.parents for message in log] == [None, (0,), None, (1,), None, None]
 
 
-def test_a_question_is_open_unless_another_speaker_replies_to_it_or_to_its_follow_up():
-    units = (Unit("a", "x?"), Unit("a", "more"), Unit("b", "so"), Unit("c", "y?"), Unit("c", "anyone?"))
-    dialogue = Dialogue("d", "dev", units, (Link(0, 1), Link(1, 2), Link(3, 4)))
-    assert scores.open_questions(dialogue, dialogue) == {3, 4}
+def test_a_button_takes_the_place_of_a_name_and_its_link_is_told_not_taught():
+    pressed = vary.with_button(CHANNEL, 1, np.random.default_rng(0))
+    stretch = vary.stretch_of(pressed, "")
+    assert [unit.text for unit in stretch.units[2:4]] == ["it is", "I do"]
+    assert stretch.known[2:4].tolist() == [2, 2] and stretch.labelled == (0, 1, 4)
+
+
+def test_a_forum_and_a_crowd_keep_every_link():
+    forum = vary.as_forum(CHANNEL, np.random.default_rng(0))
+    crowd = vary.crowded([CHANNEL, vary.rewritten(CHANNEL, str.upper)], 2)
+    assert links(forum) == links(CHANNEL) and forum[-1].seconds > 3_600
+    assert links(crowd) == links(CHANNEL) | links(vary.rewritten(CHANNEL, str.upper))
+    assert [message.seconds for message in crowd] == [0, 0, 30, 30, 60, 60, 90, 90, 120, 120]
 
 
 @pytest.mark.slow

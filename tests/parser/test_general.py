@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,6 @@ import numpy as np
 import pytest
 
 import jaxdisc
-from experiments.measuring import RESULTS
-from experiments.ready import scores
 from jaxdisc import InputError
 from jaxdisc.corpus.notices import is_notice
 from jaxdisc.parser.features import later_cues
@@ -18,22 +17,17 @@ from jaxdisc.parser.features.tables import CUE_STEPS
 from jaxdisc.parser.parser import READY
 from jaxdisc.parser.run import find_links
 from jaxdisc.parser.training.ranker import TYPES
-from tests.parser.conftest import batch_of
+from tests.parser.conftest import batch_of, links_of
 from tests.parser.test_light import LIGHT, TWO_TOPICS
 from tests.support.builders import random_matrices, write_matrices
 from tests.support.channels import busy_channel
 
-GENERAL = jaxdisc.load_parser("general")
+GENERAL, DEEP = map(jaxdisc.load_parser, ["general", "deep"])
 VERSION_1 = Path(__file__).with_name("general_version_1.parser")
 
 
-@pytest.fixture(scope="module")
-def encoder():
-    return jaxdisc.Encoder(GENERAL.identity.model)
-
-
 def made_up(dialogue, parser=None, band=None):
-    matrices = random_matrices([dialogue], identity=(parser or GENERAL).identity, band=band)
+    matrices = random_matrices([dialogue], identity=(parser or DEEP).identity, band=band)
     return replace(matrices, cells=matrices.cells / 100)
 
 
@@ -68,8 +62,9 @@ def test_a_links_attention_is_the_cells_of_the_linked_units_past_the_notices():
     log = busy_channel(40)
     batch = batch_of(log)
     steps = LIGHT.chart(batch).steps
-    matrices = made_up(log, band=5)
-    figures = link_attention(batch, steps, [matrices], GENERAL.identity)
+    parser = jaxdisc.load_parser(VERSION_1)
+    matrices = made_up(log, parser, band=5)
+    figures = link_attention(batch, steps, [matrices], parser.identity)
     mass = matrices.dense(0) * matrices.tokens
     assert figures.stored.any() and ((steps > 0) & ~figures.stored).any()
     for row, column in zip(*np.nonzero(steps), strict=True):
@@ -85,7 +80,7 @@ def parse(log, parser, folder):
 
 def test_a_unit_has_one_typed_parent_or_none_and_a_notice_has_no_link(tmp_path):
     log = busy_channel(90)
-    links = parse(log, GENERAL, tmp_path)
+    links = parse(log, DEEP, tmp_path)
     assert len({link.dependent for link in links}) == len(links) > 40
     for link in links:
         assert link.type in TYPES and not is_notice(log.units[link.parent]) and not is_notice(log.units[link.dependent])
@@ -104,40 +99,39 @@ def test_a_file_of_version_1_still_parses_as_it_did(tmp_path):
 
 
 def test_another_models_store_is_refused_with_the_command_that_builds_its_own():
-    with pytest.raises(InputError, match=r"jaxdisc build .* --model sentence-transformers/all-MiniLM-L6-v2"):
-        find_links(GENERAL, [], store=jaxdisc.open_store("sample"))
+    with pytest.raises(InputError, match=r"jaxdisc build .* --model HuggingFaceTB/SmolLM2-360M-Instruct"):
+        find_links(DEEP, [], store=jaxdisc.open_store("sample"))
 
 
-def test_a_model_that_cannot_be_had_leads_to_light(tmp_path):
-    with pytest.raises(InputError, match="--parser light"):
-        jaxdisc.threads([TWO_TOPICS], model=tmp_path)
+def test_a_model_that_cannot_be_had_leads_to_general(tmp_path):
+    with pytest.raises(InputError, match="--parser general"):
+        jaxdisc.threads([TWO_TOPICS], parser="deep", model=tmp_path)
 
 
 @pytest.mark.slow
 def test_its_store_is_parsed_without_jax(tmp_path):
     log = busy_channel(30)
-    store = write_matrices(tmp_path, made_up(log), GENERAL.identity)
-    script = "import sys, jaxdisc; print(jaxdisc.threads(sys.argv[1]).dialogues[0].links[0].type, 'jax' in sys.modules)"
+    store = write_matrices(tmp_path, made_up(log), DEEP.identity)
+    script = "import sys, jaxdisc; print(jaxdisc.threads(sys.argv[1], parser='deep').dialogues[0].links[0].type, 'jax' in sys.modules)"
     type, imported = subprocess.check_output([sys.executable, "-c", script, store.path], text=True).split()
     assert type in TYPES and imported == "False"
 
 
-@pytest.mark.slow
-def test_it_is_the_default_of_threads_and_gives_the_same_from_a_store(encoder, tmp_path):
-    (found,) = jaxdisc.threads([TWO_TOPICS], model=encoder, progress=False).dialogues
+def test_it_is_the_default_of_threads():
+    (found,) = jaxdisc.threads([TWO_TOPICS]).dialogues
     assert {link.dependent: link.parent for link in found.links} == {2: 0, 3: 1, 4: 2, 5: 3}
     assert [link.type for link in found.links][::3] == ["Question_answer_pair"] * 2
-    store = jaxdisc.build([TWO_TOPICS], out=tmp_path / "store", model=encoder, progress=False)
-    assert jaxdisc.parse(store, parser="general") == [found]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("corpus", ["rust", "stac_dev"])
-def test_the_ready_parser_keeps_its_published_scores(corpus, encoder, shared):
-    def parse(_, dialogues):
-        bare = [replace(dialogue, links=None, labelled=None) for dialogue in dialogues]
-        return jaxdisc.threads(bare, model=encoder, progress=False).dialogues
-
-    published = json.loads((RESULTS / "general.json").read_text())["corpora"][corpus]
-    found = scores.figures(parse, corpus, shared / "data")
-    assert found["f1"] > published["f1"] - 0.5 > found["last_f1"]
+def test_deep_gains_on_general_reads_a_store_of_all_layers_and_serves_as_a_base(shared, tmp_path):
+    some = jaxdisc.read_corpus(shared / "data/stac/dev.json")[:20]
+    encoder = jaxdisc.Encoder(DEEP.identity.model)
+    store = jaxdisc.build(some, out=tmp_path / "store", model=encoder, progress=False)
+    parsed = jaxdisc.parse(store, parser="deep")
+    assert jaxdisc.evaluate(parsed, some).f1 > jaxdisc.evaluate(jaxdisc.parse(some), some).f1
+    assert links_of(jaxdisc.parse(some[:2], parser="deep", model=encoder, progress=False)) == links_of(parsed[:2])
+    with warnings.catch_warnings(action="ignore", category=jaxdisc.InputWarning):  # the base may score higher
+        fitted = jaxdisc.fit(store, start="deep", progress=False)
+    assert fitted.to_dict()["start"] == "deep" and fitted.f1 > fitted.scores["last"]["f1"]
+    assert jaxdisc.parse(some[:1], parser=fitted, model=encoder, progress=False)[0].links

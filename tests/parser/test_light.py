@@ -23,6 +23,8 @@ from tests.support.channels import busy_channel
 
 LIGHT = jaxdisc.load_parser("light")
 (RANKER,) = LIGHT.stages
+PUBLISHED = ["ubuntu_test", "molweni_test", "msdc_dev", "ami_test", "rust", "stac_dev", "ubuntu_dev_with_button"]
+PUBLISHED += ["telegram_ru_test", "discord_meshcore_test", "telegram_busy_test"]
 VERSION_1 = Path(__file__).with_name("light_version_1.parser")
 
 
@@ -39,7 +41,7 @@ def parents(dialogue):
 
 
 def rows(*lines):
-    return batch_of(chat(*lines)).shortlist(RANKER.vocabulary).window.rows
+    return RANKER.shortlist(batch_of(chat(*lines))).window.rows
 
 
 TWO_TOPICS = chat(
@@ -168,17 +170,20 @@ def test_a_file_of_version_1_still_parses_as_it_did():
 
 @pytest.mark.slow
 def test_it_runs_without_jax():
-    code = "import sys, jaxdisc; jaxdisc.Live().add('a', 'hi', '10:00'); print({'jax', 'numba'} & set(sys.modules))"
+    code = "import sys, jaxdisc; jaxdisc.Live().add('a', 'hi', '10:00'); jaxdisc.threads(jaxdisc.read_corpus()); print({'jax', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("corpus", ["ubuntu_test", "molweni_test", "msdc_dev", "ami_test", "rust", "stac_dev"])
-def test_the_ready_parser_keeps_its_published_scores(corpus, shared):
-    published = json.loads((RESULTS / "light.json").read_text())["corpora"][corpus]
-    found = scores.figures(lambda _, dialogues: find_links(LIGHT, dialogues), corpus, shared / "data")
-    for name in published.keys() & {"f1", "one_to_one", "exact_f1", "going_on", "open_precision", "open_recall"}:
-        assert found[name] > published[name] - 0.5, name
+@pytest.mark.parametrize("corpus", PUBLISHED)
+@pytest.mark.parametrize("name", ["light", "general"])
+def test_a_ready_parser_keeps_its_published_scores(name, corpus, shared):
+    published = json.loads((RESULTS / f"{name}.json").read_text())["corpora"][corpus]
+    parser = jaxdisc.load_parser(name)
+    found = scores.figures(lambda _, dialogues: find_links(parser, dialogues, use_known=True), corpus, shared / "data")
+    for key in published.keys() & {"f1", "one_to_one", "exact_f1", "going_on", "replies_found", "f1_with_given_links"}:
+        assert found[key] > published[key] - 0.5, key
+    assert found.get("replies_found", 1) > found.get("last_other_replies_found", 0)
     assert found["f1"] > found["last_f1"]
     assert found["calibration_error"] < published["calibration_error"] + 0.005
 

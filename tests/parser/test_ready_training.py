@@ -8,8 +8,9 @@ import pytest
 import jaxdisc
 from jaxdisc import Dialogue, Link, Parser, Unit
 from jaxdisc.parser.stages.ranker import CUES, LATER_CUES, Ranker
+from jaxdisc.parser.stretches import Stretch
 from jaxdisc.parser.training.heads import fit_heads
-from jaxdisc.parser.training.ranker import TYPES, Examples, Recipe, best_temperature, fit_ranker
+from jaxdisc.parser.training.ranker import TYPES, Examples, Recipe, calibrated, fit_ranker
 from tests.parser.conftest import TELLING
 
 RECIPE = Recipe(steps=60, learning_rate=0.03, word_width=2, unit_width=4, link_width=8, second_width=8)
@@ -31,8 +32,8 @@ def monologues(seed):
 @pytest.mark.parametrize("base", [None, LIGHT])
 def test_a_ranker_learns_a_rule_that_parsing_then_follows(base):
     groups = CUES | LATER_CUES if base else CUES
-    ranker = Ranker(LIGHT.stages[0].words, {group: tuple(cues) for group, cues in groups.items()})
-    examples = Examples.of(ranker, base, map(monologues, range(3)))
+    ranker = Ranker(LIGHT.stages[0].words, {group: tuple(cues) for group, cues in groups.items()}, LIGHT.stages[0].rule)
+    examples = Examples.of(ranker, base, (Stretch.whole(monologues(seed)) for seed in range(3)))
     ranker = fit_ranker(ranker, [(1, examples)], replace(RECIPE, type_weight=0.3 if base else 0), seed=0)
     (parsed,) = jaxdisc.parse(monologues(9), parser=Parser(own_stages=(ranker,), start=base, types=TYPES))
     scores = jaxdisc.evaluate(parsed, monologues(9))
@@ -50,8 +51,10 @@ def test_the_head_that_knows_the_parent_gets_the_weight(store):
 
 
 def test_a_parser_that_is_too_sure_gets_a_higher_temperature():
+    raw = replace(LIGHT, own_stages=(replace(LIGHT.stages[0], temperature=1, cautions=(0, 0)),))
+
     def temperature(log):
-        return best_temperature(LIGHT, [([log], ())])
+        return calibrated(raw, [[log]]).stages[0].temperature
 
     (own,) = jaxdisc.parse(monologues(0), parser=LIGHT)
     agreed = replace(own, links=tuple(Link(link.parent, link.dependent) for link in own.links), labelled=None)

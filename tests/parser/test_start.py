@@ -41,8 +41,8 @@ def test_cross_validation_gives_the_say_to_whichever_knows_the_labels(knows, exp
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"start": "general"}, "fitted with model sentence-transformers.*--from light"),
-        ({"start": "general", "cues_only": True}, "reads attention"),
+        ({"start": "deep"}, "fitted with model HuggingFaceTB.*--from general"),
+        ({"start": "deep", "cues_only": True}, "reads attention"),
         ({"start": "nothing"}, "no such parser"),
     ],
 )
@@ -80,14 +80,14 @@ def test_scores_are_never_of_a_base_that_has_learnt_the_labels(store, parser, mo
         asked = jaxdisc.fit(store, start=parser, **options)
     assert asked.start is parser and asked.scores == without.scores and asked.start_scores is None
 
-    monkeypatch.setitem(vars(LIGHT), "learnt", hashes_of(seen[:1]))
+    monkeypatch.setitem(vars(jaxdisc.load_parser("general")), "learnt", hashes_of(seen[:1]))
     by_default = jaxdisc.fit(store, **options)
     assert by_default.start is None and by_default.scores == without.scores
 
 
 @pytest.mark.slow
 def test_a_few_labelled_stretches_of_a_long_log_need_no_store(tmp_path, cli):
-    (log,) = jaxdisc.parse(busy_channel(6_000), parser=LIGHT)
+    (log,) = jaxdisc.parse(busy_channel(6_000))
     labelled = (*range(1_000, 1_080), *range(5_500, 5_580))
     links = tuple(jaxdisc.Link(link.parent, link.dependent) for link in log.links if link.dependent in labelled)
     corpus = write_corpus(tmp_path / "log.jsonl", [replace(log, split="chat", links=links, labelled=labelled)])
@@ -95,14 +95,14 @@ def test_a_few_labelled_stretches_of_a_long_log_need_no_store(tmp_path, cli):
     assert f"1 dialogue with {len(links)} gold links" in out and "one-to-one" in out
     parser = jaxdisc.load_parser(tmp_path / "p")
     scores = parser.scores | {"start": parser.start_scores}
-    assert scores["start"]["f1"] > 95 and scores["cues"]["f1"] > 85 > 50 > scores["last"]["f1"]
+    assert scores["start"]["f1"] > 95 and scores["cues"]["f1"] > 80 > 50 > scores["last"]["f1"]
     assert scores["start"]["one_to_one"] > scores["last"]["one_to_one"]
 
 
 @pytest.mark.slow
-def test_a_corpus_is_read_by_generals_model_and_starts_from_general():
+def test_a_corpus_is_read_by_minilm_and_starts_from_general():
     parser = jaxdisc.fit(SAMPLE, "dev", progress=False)
-    assert replace(parser.identity, vector_layer=None) == jaxdisc.load_parser("general").identity != parser.identity
-    assert (parser.to_dict()["start"], parser.cues_only.to_dict()["start"]) == ("general", "light")
+    assert parser.identity.model == "sentence-transformers/all-MiniLM-L6-v2"
+    assert (parser.to_dict()["start"], parser.cues_only.to_dict()["start"]) == ("general", "general")
     scores = jaxdisc.evaluate(jaxdisc.parse(SAMPLE, "test", parser=parser, progress=False), SAMPLE)
     assert scores.f1 > scores.last_f1

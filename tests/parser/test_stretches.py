@@ -30,6 +30,9 @@ def test_each_unit_of_a_log_gets_its_link_from_one_stretch(size, short_stretches
     class TwoBack:
         needs, looks_ahead, candidates = (), 1, 2
 
+        def prepare(self, batch):
+            pass
+
         def __call__(self, batch, before, attention):
             sizes.extend(len(stretch.units) for stretch in batch.stretches)
             chart = Chart.blank(before.known, 2)._replace(steps=batch.band(2))

@@ -129,7 +129,7 @@ def dialogue_contents(parsed: Dialogue, digest: Digest, indexes: Sequence[int], 
 
 def parser_contents(guesser: Guesser) -> dict[str, Any]:
     name = guesser.name or file_name(guesser.asked)
-    return {"name": name, "insteadOf": "general" if guesser.stands_in else "", "notes": guesser.parser.notes}
+    return {"name": name, "notes": guesser.parser.notes}
 
 
 def shared_contents(records: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from jaxdisc.parser.batch import Batch
 from jaxdisc.parser.stretches import Stretch
 from jaxdisc_storage import Identity, Matrices, Store
 
-Attention = Store | Sequence[Matrices]  # in memory, those of each stretch, with just the layers wanted
+Attention = Store | Sequence[Matrices]  # in memory, those of each stretch, whose layers start with those wanted
 
 _FLOOR = 1e-4  # of attention's mass: below it is noise, and in float16, zero
 _LONG = 500  # units of a dialogue, past which its layers are read one at a time
@@ -81,7 +81,7 @@ def _rows(matrices: Matrices, start: int, size: int, first_column: int = 0) -> M
 
 def _write_log_mass(out: np.ndarray, matrices: Matrices, steps: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Into (units, candidates, directions, layers, heads). Returns which links shared a window."""
-    by_cell = np.ascontiguousarray(np.moveaxis(matrices.cells, -1, 0))
+    by_cell = np.ascontiguousarray(np.moveaxis(matrices.cells[: out.shape[3]], -1, 0))
     dependents = np.arange(len(steps))[:, None]
     first = dependents[:, 0] - places + matrices.first  # each row's first key, as a row
     directions = [(dependents, dependents - steps), (dependents - steps, dependents)]

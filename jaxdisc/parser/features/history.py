@@ -10,16 +10,18 @@ import numpy as np
 
 from jaxdisc.corpus.notices import kept_text
 from jaxdisc.corpus.times import pause
+from jaxdisc.parser.chart import UNKNOWN
 from jaxdisc.parser.features.language import (
     A_NAME,
     ADDRESS,
+    MENTION,
     PADDING,
-    QUESTION_MARK,
     UNKNOWN_WORD,
+    UNSPACED,
     VOCATIVE,
     Vocabulary,
     Word,
-    names_of,
+    grams_of,
     spelling,
 )
 from jaxdisc_storage import Unit
@@ -45,6 +47,10 @@ ROW = np.dtype(
         *((field, np.bool_) for field in ("opens_turn", "timed", "bot", "leads_with_name", "vocative", "asks")),
         *((field, np.bool_) for field in ("capital", "has_address")),
         *((field, np.int32) for field in ("first_character", "last_character")),  # code points
+        *(
+            (field, np.int16) for field in ("parent_age", "reply_age")
+        ),  # of its known parent, and of the last known reply
+        *((field, np.bool_) for field in ("known", "replies")),
     ],
     align=True,
 )
@@ -59,6 +65,8 @@ class Window(NamedTuple):
     words: np.ndarray  # (units, WORD_SLOTS): rows of the embeddings
     topics: np.ndarray  # (occurrences,): each unit's distinct topics, in the order of the units
     owners: np.ndarray  # (occurrences,): their units
+    grams: np.ndarray  # (occurrences,): the hashes of each unit's runs of characters
+    gram_owners: np.ndarray
     start: int  # the first new unit
 
 
@@ -81,9 +89,11 @@ class History:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._new: list[tuple[tuple, tuple[int, ...], set[int]]] = []
+        self._new: list[tuple[tuple, tuple[int, ...], set[int], str]] = []
         nothing = np.zeros(0, np.int64)
-        self._window = Window(np.zeros(0, ROW), np.zeros((0, WORD_SLOTS), np.int16), nothing, nothing, 0)
+        self._window = Window(
+            np.zeros(0, ROW), np.zeros((0, WORD_SLOTS), np.int16), nothing, nothing, nothing, nothing, 0
+        )
         self.restart()
 
     def restart(self) -> None:
@@ -91,15 +101,17 @@ class History:
         self._count = 0
         self._turn = 0
         self._speakers: deque[str] = deque()  # of the last MEMORY units
+        self._numbers: deque[int] = deque(maxlen=MEMORY)
         self._people: dict[str, _Person] = {}  # by speaker
         self._names: dict[str, _Person] = {}  # the latest speaker of each name
         self._clock = 0
         self._at: str | float | None = None  # the latest time
         self._timed_at = 0
+        self._replied_at = -MEMORY - 1
 
     def window(self) -> Window:
         """Of the messages that were added since the last one."""
-        rows, words, topics = _columns(self._new)
+        rows, words, topics, letters = zip(*self._new, strict=True) if self._new else [()] * 4
         self._new = []
         slots = [(own[-1:] + own + (PADDING,) * WORD_SLOTS)[:WORD_SLOTS] for own in words]
         old = self._window
@@ -110,22 +122,26 @@ class History:
         table[:start].view(np.uint8)[:] = old.rows[dropped:].view(np.uint8)  # several times faster than by fields
         table[start:] = list(rows)
         owners = np.arange(start, len(table)).repeat(list(map(len, topics)))
+        grams, gram_owners = grams_of(letters if self._vocabulary.any_language else ())
+        first_gram = old.gram_owners.searchsorted(dropped)
         self._window = Window(
             rows=table,
             words=np.concatenate([old.words[dropped:], np.array(slots, np.int16).reshape(-1, WORD_SLOTS)]),
             topics=np.concatenate([old.topics[first_kept:], np.fromiter(chain.from_iterable(topics), np.int64)]),
             owners=np.concatenate([old.owners[first_kept:] - dropped, owners]),
+            grams=np.concatenate([old.grams[first_gram:], grams]),
+            gram_owners=np.concatenate([old.gram_owners[first_gram:] - dropped, gram_owners + start]),
             start=start,
         )
         return self._window
 
-    def add(self, number: int, unit: Unit) -> None:
-        """Read the next message: its ROW, the rows of its words' embeddings, and its topics."""
+    def add(self, number: int, unit: Unit, known: int) -> None:
+        """Read the next message. `known` is as a chart has it."""
         now = self._count
         speaker = unit.speaker.strip()
         opens_turn = not self._speakers or self._speakers[-1] != speaker
         self._turn += opens_turn
-        person = self._people.get(speaker) or _Person(hash(speaker), names_of(speaker))
+        person = self._people.get(speaker) or _Person(hash(speaker), self._vocabulary.names_of(speaker))
         silence = self._silence(unit.at)
         self._clock += silence or 0
 
@@ -144,6 +160,20 @@ class History:
                 leads_with_name = True
                 del words[0]
             spellings, word_rows, topics = _columns(words)
+
+        length = len(words)
+        parent_age = 0
+        if not self._vocabulary.any_language:
+            known = UNKNOWN
+        elif not text.isascii() and (unspaced := UNSPACED.findall(text)):
+            length += sum(map(len, unspaced)) // 2
+            named += self._named_within(text.casefold(), person)
+        if self._vocabulary.any_language and not named and "@" in text:
+            named += filter(None, (self._addressee(spelling(name), person) for name in MENTION.findall(text)))
+        if known > 0 and number - known in self._numbers:  # a reply names its parent's speaker, in its way
+            parent_age = len(self._numbers) - self._numbers.index(number - known)
+            if (other := self._people[self._speakers[-parent_age]]) is not person:
+                named.insert(0, other)
 
         own_age = _age(now - person.spoke_at)
         partner_age = _age(now - person.partner_at)
@@ -166,21 +196,28 @@ class History:
             partner_age,
             caller_age,
             len(text),
-            len(words),
+            length,
             word_rows.count(UNKNOWN_WORD),
             opens_turn,
             silence is not None,
-            "bot" in person.names[0],
+            "bot" in person.names[0] or (unit.bot and self._vocabulary.any_language),
             leads_with_name,
             vocative is not None,
-            QUESTION_MARK.search(text) is not None,
+            self._vocabulary.question_mark.search(text) is not None,
             text[:1].isupper(),
             ADDRESS in word_rows,
             ord(text[0]) if text else 0,
             ord(text[-1]) if text else 0,
+            parent_age,
+            _age(now - self._replied_at),
+            known != UNKNOWN,
+            known not in (0, UNKNOWN),
         )
+        if known not in (0, UNKNOWN):
+            self._replied_at = now
+        self._numbers.append(number)
         self._remember(speaker, person, named)
-        self._new.append((row, word_rows, set(filter(None, topics))))
+        self._new.append((row, word_rows, set(filter(None, topics)), " ".join(spellings)))
 
     def _addressee(self, name: str, speaker: _Person) -> _Person | None:
         """Who is meant by a word that is set off as a name. It may be cut short or drawn out, to 3 letters or more."""
@@ -203,6 +240,15 @@ class History:
                 named.append(person)
                 words[place] = A_NAME
         return named
+
+    def _named_within(self, text: str, speaker: _Person) -> list[_Person]:
+        """The others whose names stand in a text that has no spaces to set them off."""
+        found = [name for name in self._names if name in text and len(name) > (3 if name.isascii() else 1)]
+        return [
+            self._names[name]
+            for name in sorted(found, key=lambda name: (text.index(name), name))
+            if self._names[name] is not speaker
+        ]
 
     def _silence(self, at: str | float | None) -> int | None:
         """Milliseconds since the latest unit with a time. None where this unit has none."""
@@ -240,8 +286,8 @@ class History:
                 del self._names[name]
 
 
-def _columns(triples: Sequence[tuple]) -> Iterable[tuple]:
-    return zip(*triples, strict=False) if triples else ((), (), ())
+def _columns(words: Sequence[Word]) -> Iterable[tuple]:
+    return zip(*words, strict=False) if words else ((), (), ())
 
 
 def _age(units: int) -> int:

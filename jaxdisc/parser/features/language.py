@@ -19,7 +19,17 @@ _COMMON_WORDS = 600  # a name that is one of these counts only where it is set o
 _STEM = 6  # letters
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _EMOTICON = re.compile(r"[:;=][-']?[()dpo/\\|\]]+|xd+|\^_*\^|<3|[\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]+")
-QUESTION_MARK = re.compile("[?\uff1f\u061f]")
+_FIRST_QUESTION_MARKS = re.compile("[?\uff1f\u061f]")  # Latin, full-width and Arabic
+# Also Spanish, Greek (which is mostly typed as a semicolon), Armenian, Ethiopic, the doubled ones and the emoji
+_QUESTION_MARKS = re.compile(
+    "[?\uff1f\u061f\xbf\u037e\u055e\u1367\u203d\u2047-\u2049\u2753\u2754\ufe56]|[\u0386-\u03ce] ?;"
+)
+# Thai, Lao, Burmese, Khmer, Chinese and Japanese, which put no spaces between words; and Korean, whose endings join on
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]+")
+MENTION = re.compile(r"(?<![a-zA-Z0-9])@([^\s:,@]+)")
+_NAME_PART = re.compile(r"[^\W_]+")
+_DENSE = 0x3040  # from this code point on, a character is a syllable or a word
+_GRAM_CHARACTERS = 400  # of a message
 VOCATIVE = re.compile(r"@([^\s:,]+)[:,]?|([^\s:,]+) ?[:,\uff1a\uff0c](?!//)")
 WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|[^\w\s]+")
@@ -38,18 +48,31 @@ A_NAME = ("", NAME, 0)
 
 
 class Vocabulary:
-    """Common words, the commonest first."""
+    """How a ranker reads text: its common words, the commonest first, and whether it knows other scripts."""
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], any_language: bool) -> None:
+        self.any_language = any_language
+        self.question_mark = _QUESTION_MARKS if any_language else _FIRST_QUESTION_MARKS
         self.words = tuple(words)
         self.common = frozenset(words[:_COMMON_WORDS])
         self._ranks = {word: rank for rank, word in enumerate(words)}
         self._stem_ranks = {word[:_STEM]: rank for word, rank in reversed(self._ranks.items())}
+        self.names_of = lru_cache(2**12)(self._names_of)
         self._cached_word = lru_cache(2**16)(self._word)
 
     def read(self, text: str) -> list[Word]:
         """The words of a text, without its punctuation."""
         return list(filter(None, map(self._cached_word, text.casefold().split())))
+
+    def _names_of(self, speaker: str) -> tuple[str, ...]:
+        """People are called by their whole name, or by its first part: `Mara Lind`, `mara|away`, `mara.lind`."""
+        whole = spelling(speaker)
+        first = spelling(re.split(r"[\s|.\-\[]", speaker, maxsplit=1)[0])
+        names = [whole, first] if len(first) > 2 else [whole]
+        if self.any_language:  # `(mod) mara_lind`, and a family name of two characters
+            names += [part for part in _NAME_PART.findall(speaker.casefold()) if len(part) > 3 and part.isalpha()][:1]
+            names += [part[:size] for part in UNSPACED.findall(speaker)[:1] for size in (9, 2) if len(part) > 1]
+        return tuple(dict.fromkeys(names))
 
     def _word(self, chunk: str) -> Word | None:
         if "://" in chunk:
@@ -74,16 +97,22 @@ class Vocabulary:
 
 
 @cache
-def vocabulary_of(words: tuple[str, ...]) -> Vocabulary:
+def vocabulary_of(words: tuple[str, ...], any_language: bool) -> Vocabulary:
     """Stages of the same words share one, and so their shortlist."""
-    return Vocabulary(words)
+    return Vocabulary(words, any_language)
 
 
-def names_of(speaker: str) -> tuple[str, ...]:
-    """People are called by their whole name, or by its first part: `Mara Lind`, `mara|away`, `mara.lind`."""
-    whole = spelling(speaker)
-    first = spelling(re.split(r"[\s|.\-\[]", speaker, maxsplit=1)[0])
-    return (whole, first) if first != whole and len(first) > 2 else (whole,)
+def grams_of(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Hashes of each text's runs of four characters, or of two where those are syllables; and each one's text."""
+    texts = [f" {text[:_GRAM_CHARACTERS]} \0" for text in texts]
+    codes = np.frombuffer(f"{''.join(texts)}\0\0\0".encode("utf-32-le"), np.uint32)
+    pairs = codes[:-1] * np.uint32(0x9E3779B1) + codes[1:]
+    written = codes > 0
+    whole_pairs = written[:-1] & written[1:]
+    spaced = codes[:-3] < _DENSE
+    grams = pairs[:-2] + pairs[2:] * np.uint32(0x85EBCA6B) * spaced
+    kept = whole_pairs[:-2] & (whole_pairs[2:] | ~spaced)
+    return grams[kept], np.arange(len(texts)).repeat(list(map(len, texts)))[kept]
 
 
 def commonest_words(units: Sequence[Unit], count: int) -> tuple[int, ...]:

@@ -11,6 +11,10 @@ def _same(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a == b) & (a != NOBODY)
 
 
+def _size(rows: np.ndarray) -> np.ndarray:
+    return np.minimum(rows["characters"], 400) + np.float32(10)
+
+
 def _neither(person: np.ndarray, links: Links) -> np.ndarray:
     return (person != NOBODY) & (person != links.parent["speaker"]) & (person != links.dependent["speaker"])
 
@@ -47,6 +51,8 @@ UNIT_CUES: dict[str, Cue] = {
     "named since its speaker spoke": lambda u: (u["caller_age"] > 0) & (u["caller_age"] < u["own_age"]),
     "has a time": lambda u: u["timed"],
     "pause before": Amount(lambda u: u["pause"], per=SECOND, scale=0.5),
+    "is a known reply": lambda u: u["replies"],
+    "is an attachment": lambda u: (u["first_character"] == ord("[")) & (u["last_character"] == ord("]")),
 }
 
 # Each takes a `Recent`.
@@ -55,12 +61,16 @@ SETTING_CUES: dict[str, Cue] = {
     "speakers": Amount(lambda s: s.band.latest[:, :RECENT].sum(axis=1), shift=-1.5),
     "speakers of the last 8": lambda s: s.band.latest[:, :8].sum(axis=1) / 4 - 1,
     "share by this speaker": lambda s: 3 * s.band.own[:, :RECENT].sum(axis=1) / s.size,
-    "share that opens a turn": lambda s: 3 * s.opens_turn - 2,
-    "share that names somebody": lambda s: 3 * s.names,
-    "share that asks": lambda s: 3 * s.asks,
-    "share that is short": lambda s: 3 * s.short,
-    "mean words": Amount(lambda s: s.length, shift=-2),
-    "mean pause": Amount(lambda s: s.pause, per=SECOND, scale=0.5),
+    "share that opens a turn": lambda s: 3 * s.mean(lambda u: u["opens_turn"]) - 2,
+    "share that names somebody": lambda s: 3 * s.mean(lambda u: u["named"] != NOBODY),
+    "share that asks": lambda s: 3 * s.mean(lambda u: u["asks"]),
+    "share that is short": lambda s: 3 * s.mean(lambda u: u["length"] <= SHORT),
+    "mean words": Amount(lambda s: s.mean(lambda u: u["length"]), shift=-2),
+    "mean pause": Amount(lambda s: s.mean(lambda u: np.minimum(u["pause"], 600 * SECOND)), per=SECOND, scale=0.5),
+    "share after an hour's pause": lambda s: 4 * s.mean(lambda u: u["pause"] > 3_600 * SECOND),
+    "share of known replies": lambda s: 3 * s.mean(lambda u: u["replies"]),
+    "share of other known units": lambda s: 3 * s.mean(lambda u: u["known"] & (u["named"] == NOBODY)),
+    "replies are recorded": lambda s: s.band.dependent["reply_age"][:, 0] > 0,
 }
 
 # Each takes `Links`.
@@ -79,7 +89,7 @@ LINK_CUES: dict[str, Cue] = {
     "its speaker's latest": lambda k: k.latest,
     "its speaker's second latest": lambda k: k.second_latest,
     "ends a turn": lambda k: k.follower["opens_turn"],
-    "follows the dependent's speaker": lambda k: k.speaker_before == k.dependent["speaker"],
+    "follows the dependent's speaker": lambda k: k.follows_own,
     "followed by the dependent's speaker": lambda k: k.follower["speaker"] == k.dependent["speaker"],
     "followed by a short unit": lambda k: k.follower["length"] <= SHORT,
     "own units between": Amount(lambda k: k.own_between),
@@ -121,4 +131,15 @@ LINK_CUES: dict[str, Cue] = {
     "pause after for its length": Amount(
         lambda k: k.follower["pause"] / (k.parent["characters"] + 4), per=60, scale=0.5
     ),
+    "likeness": Amount(lambda k: k.likeness, per=20),
+    "likeness for their lengths": Amount(lambda k: k.likeness / np.sqrt(_size(k.parent) * _size(k.dependent)), per=0.3),
+    "likeness beside the best": lambda k: 2 * k.likeness / (k.likeness.max(axis=1, keepdims=True) + 30),
+    "likeness with its speaker": Amount(lambda k: k.speaker_likeness, per=40),
+    "likeness with its speaker's units": Amount(lambda k: k.speaker_likeness / np.maximum(k.speaker_units, 1), per=10),
+    "known replies to it": Amount(lambda k: k.pick(k.band.replies), scale=2),
+    "its speaker's questions": lambda k: 2 * k.speaker_questions / (k.speaker_units + 1),
+    "its speaker's calls": lambda k: 2 * k.speaker_names / (k.speaker_units + 1),
+    "speakers between": Amount(lambda k: k.pick(k.band.latest.cumsum(axis=1, dtype=np.int8)), shift=-1.5),
+    "share of the time apart before the dependent": lambda k: k.dependent["pause"] / (k.gap + SECOND) * k.timed,
+    "followed by a name for its speaker": lambda k: k.follower["named"] == k.parent["speaker"],
 }

@@ -1,6 +1,6 @@
 """Cues are looked up by name. So one may be added anywhere, but what a name stands for must never change."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ class UnknownCueError(Exception):
     """A stage reads a cue that this jaxdisc does not have. The argument is its name."""
 
 
-def looked_up(known: Mapping[str, T], names: Sequence[str]) -> list[T]:
+def looked_up(known: Mapping[str, T], names: Iterable[str]) -> list[T]:
     try:
         return [known[name] for name in names]
     except KeyError as error:

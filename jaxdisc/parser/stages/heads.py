@@ -9,7 +9,6 @@ from jaxdisc.parser.batch import Batch
 from jaxdisc.parser.chart import Chart, log_softmax
 from jaxdisc.parser.features.attention import Attention, link_attention
 from jaxdisc.parser.features.history import REACH
-from jaxdisc.parser.features.shortlist import CANDIDATES
 from jaxdisc.parser.stretches import AFTER
 from jaxdisc_storage import Identity
 
@@ -26,7 +25,10 @@ class Heads:
     cue_names = ()
     looks_ahead = AFTER
     reach = REACH
-    candidates = CANDIDATES
+    candidates = 0  # of its own
+
+    def prepare(self, batch: Batch) -> None:
+        """Nothing depends on the batch before."""
 
     def __call__(self, batch: Batch, before: Chart, attention: Sequence[Attention]) -> Chart:
         log_mass, stored, _ = link_attention(batch, before.steps, attention[0], self.needs[0])

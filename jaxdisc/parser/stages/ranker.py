@@ -1,6 +1,6 @@
 """The stage that ranks a shortlist, of `light` and `general`. Its scorer is one pure function, over NumPy or JAX."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,19 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxdisc.parser.batch import Batch
-from jaxdisc.parser.chart import NEVER, Chart, log_softmax
+from jaxdisc.parser.chart import NEVER, UNKNOWN, Chart, log_softmax
 from jaxdisc.parser.features import later_cues, shortlist_cues
 from jaxdisc.parser.features.attention import Attention
 from jaxdisc.parser.features.history import REACH
 from jaxdisc.parser.features.language import PADDING, Vocabulary, vocabulary_of
 from jaxdisc.parser.features.later_cues import AHEAD, FirstPass, Future, Surroundings
-from jaxdisc.parser.features.shortlist import CANDIDATES
-from jaxdisc.parser.features.tables import CUE_STEPS, Table
+from jaxdisc.parser.features.shortlist import REASONS, RECENT, Rule, Shortlist
+from jaxdisc.parser.features.tables import CUE_STEPS, Table, looked_up
 
 # The cues in their groups. The later ones need a ranker before this one, and the units that follow.
 CUES = {"unit": shortlist_cues.UNIT_CUES, "setting": shortlist_cues.SETTING_CUES, "link": shortlist_cues.LINK_CUES}
 LATER_CUES = {"later unit": later_cues.UNIT_CUES, "later setting": CUES["setting"], "later link": later_cues.LINK_CUES}
 
+_BLOCK = 256  # dependents
+_CERTAIN = 100  # in logits
 # Weights are multiples of 2^-9 and activations of 2^-6, so that float32 holds every sum below 512 exactly. A score is
 # then the same in whatever order a matrix product adds, which changes with the size of a block and the processor.
 _WEIGHT_STEPS = 2**9
@@ -33,10 +35,17 @@ class Inputs(NamedTuple):
     words: Any  # (units, WORD_SLOTS)
     unit_cues: Any  # (units, unit cues)
     dependents: Any  # (dependents,): rows of the two above
-    parents: Any  # (dependents, CANDIDATES): the same, nearest first
-    valid: Any  # (dependents, CANDIDATES): false for the places before a log's start
+    parents: Any  # (dependents, candidates): the same, nearest first
+    valid: Any  # (dependents, candidates): false for the places before a log's start
     setting_cues: Any  # (dependents, setting cues)
-    link_cues: Any  # (dependents, CANDIDATES, link cues)
+    link_cues: Any  # (dependents, candidates, link cues)
+
+    def blocks(self) -> Iterator["Inputs"]:
+        """Few dependents at a time, with no units before their candidates, so that the arrays stay in the cache."""
+        for start in range(0, len(self.parents), _BLOCK):
+            dependents, parents, *rest = (values[start : start + _BLOCK] for values in self[2:])
+            first, stop = parents.min(), dependents[-1] + 1
+            yield Inputs(self.words[first:stop], self.unit_cues[first:stop], dependents - first, parents - first, *rest)
 
     def only(self, chosen: np.ndarray) -> "Inputs":
         """Some of the dependents, and the units that they need."""
@@ -67,8 +76,8 @@ class Weights(NamedTuple):
 
 
 class Scores(NamedTuple):
-    logits: Any  # (dependents, CANDIDATES + 1), of which the last is for no parent
-    hidden: Any  # (dependents, CANDIDATES, width): each link's last layer
+    logits: Any  # (dependents, candidates + 1), of which the last is for no parent
+    hidden: Any  # (dependents, candidates, width): each link's last layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,16 +86,22 @@ class Ranker:
 
     words: tuple[str, ...]  # its vocabulary, commonest first
     cues: Mapping[str, Sequence[str]]  # their names, by group
+    rule: Rule
+    any_language: bool = True  # whether it finds names and question marks in any script, and reads known links
     weights: Weights = Weights(*[None] * len(Weights._fields))  # noqa: RUF009, until it is trained
     type_weights: np.ndarray | None = None  # (width, types), from a link's last layer
     temperature: float = 1.0  # divides the logits, to calibrate the confidences
+    cautions: tuple[float, ...] = (0.0, 0.0)  # what each of `hardships` adds to its logarithm
 
     needs = ()
     reach = REACH
-    candidates = CANDIDATES
 
     def __post_init__(self) -> None:
-        self._tables  # noqa: B018, which refuses an unknown cue
+        self._tables, looked_up(REASONS, self.rule.weights)
+
+    @property
+    def candidates(self) -> int:
+        return self.rule.size
 
     @property
     def cue_names(self) -> tuple[str, ...]:
@@ -98,30 +113,62 @@ class Ranker:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return vocabulary_of(self.words)
+        return vocabulary_of(self.words, self.any_language)
 
     @cached_property
     def _tables(self) -> dict[str, Table]:
         return {group: Table((CUES | LATER_CUES)[group], names) for group, names in self.cues.items()}
 
+    def prepare(self, batch: Batch) -> None:
+        self.shortlist(batch)
+
     def __call__(self, batch: Batch, before: Chart, attention: Sequence[Attention]) -> Chart:
-        chart = Chart.blank(before.known, CANDIDATES)._replace(steps=steps_of(batch, self.vocabulary))
+        chart = Chart.blank(before.known, self.candidates)._replace(steps=self.steps(batch))
         if not (messages := batch.is_message).any():
             return chart
         inputs = self.inputs(batch, before)
-        if len(inputs.parents) == 1:  # as in `Live`: the units that are not its candidates would take most of the time
-            inputs = inputs.only(np.arange(1))
-        logits, hidden = score(np, self.weights, inputs, np.asarray if self.looks_ahead else exact)
+        logits, types = map(np.concatenate, zip(*map(self._scored, inputs.blocks()), strict=True))
         if before.steps.size:
             logits += before.prior()[messages]
-        chart.log_chances[messages] = log_softmax(logits, self.temperature)
-        if self.type_weights is not None:
-            chart.types[messages] = (hidden @ self.type_weights).argmax(axis=2)
+        if self.any_language:
+            logits = with_known(logits, chart.steps[messages], chart.known[messages])
+        chart.log_chances[messages] = log_softmax(logits, self.temperatures(self.hardships(batch)))
+        chart.types[messages] = types
         return chart
+
+    def hardships(self, batch: Batch) -> np.ndarray:
+        """(messages, 2): how little of its log has gone before each, and whether it is in a group without times."""
+        band = self.shortlist(batch).links.band
+        early = np.maximum(1 - band.dependent["place"] / RECENT, 0)
+        group = band.latest[:, :RECENT].sum(axis=1, keepdims=True) > 2
+        return np.concatenate([early, group & ~band.dependent["timed"]], axis=1)
+
+    def temperatures(self, hardships: np.ndarray) -> np.ndarray:
+        return self.temperature * np.exp((hardships * self.cautions).sum(axis=1, keepdims=True))
+
+    def _scored(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        logits, hidden = score(np, self.weights, inputs, np.asarray if self.looks_ahead else exact)
+        if self.type_weights is None:
+            return logits, np.full(inputs.valid.shape, -1)
+        return logits, (hidden.reshape(-1, hidden.shape[2]) @ self.type_weights).argmax(axis=1).reshape(
+            inputs.valid.shape
+        )
+
+    def shortlist(self, batch: Batch) -> Shortlist:
+        return batch.shortlist(self.vocabulary, self.rule)
+
+    def steps(self, batch: Batch) -> np.ndarray:
+        """The shortlist, as a chart has it."""
+        shortlist = self.shortlist(batch)
+        steps = np.zeros((len(batch.units), self.candidates), np.int32)
+        if batch.is_message.any():
+            links = shortlist.links
+            steps[batch.is_message] = (links.dependent["number"] - links.parent["number"]) * links.valid
+        return steps
 
     def inputs(self, batch: Batch, before: Chart) -> Inputs:
         """Of the batch's messages."""
-        shortlist = batch.shortlist(self.vocabulary)
+        shortlist = self.shortlist(batch)
         window, links = shortlist.window, shortlist.links
 
         def kept(group: str, subject: Any, shape: tuple[int, ...]) -> np.ndarray:
@@ -134,7 +181,7 @@ class Ranker:
         setting = kept("setting", shortlist.recent, shape[:1])
         link = kept("link", links, shape)
         if self.looks_ahead:
-            first = FirstPass(window.rows, links.places, links.valid, before.prior()[batch.is_message])
+            first = FirstPass(window.rows, links.places, links.valid, before.prior()[batch.is_message], links)
             future = Future(first)
             ahead = future.places + np.minimum(future.remaining, AHEAD // 2)
             unit = np.concatenate([unit, self._tables["later unit"].of(future, shape[:1])], axis=-1)
@@ -143,14 +190,13 @@ class Ranker:
         return Inputs(window.words, unit, links.band.places[:, 0], links.places, links.valid, setting, link)
 
 
-def steps_of(batch: Batch, vocabulary: Vocabulary) -> np.ndarray:
-    """The shortlist, as a chart has it."""
-    shortlist = batch.shortlist(vocabulary)
-    steps = np.zeros((len(batch.units), CANDIDATES), np.int32)
-    if batch.is_message.any():
-        links = shortlist.links
-        steps[batch.is_message] = (links.dependent["number"] - links.parent["number"]) * links.valid
-    return steps
+def with_known(logits: np.ndarray, steps: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A known choice is certain, for the stages that follow. A reply to what is no candidate starts no thread."""
+    if (rows := np.flatnonzero(known != UNKNOWN)).size:
+        given = known[rows, None]
+        logits[rows, :-1] += _CERTAIN * ((steps[rows] == given) & (given > 0))
+        logits[rows, -1:] += np.where(given == 0, _CERTAIN, -_CERTAIN)
+    return logits
 
 
 def score(xp: Any, weights: Weights, inputs: Inputs, rounded: Callable[[Any], Any] = lambda x: x) -> Scores:
@@ -172,7 +218,7 @@ def score(xp: Any, weights: Weights, inputs: Inputs, rounded: Callable[[Any], An
         return steps.astype(np.float32) / CUE_STEPS
 
     def each_link(x: Any, matrix: Any) -> Any:  # as one product, where NumPy would make one for each dependent
-        return (x.reshape(-1, x.shape[-1]) @ matrix).reshape(len(x), CANDIDATES, -1)
+        return (x.reshape(-1, x.shape[-1]) @ matrix).reshape(*x.shape[:2], -1)
 
     present = (inputs.words != PADDING).astype(np.float32)
     words = weights.embeddings.take(inputs.words, axis=0)  # (units, slots, width): the last word, then from the first

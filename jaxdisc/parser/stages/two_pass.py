@@ -91,6 +91,9 @@ class TwoPass:
     def candidates(self) -> int:
         return self.reach
 
+    def prepare(self, batch: Batch) -> None:
+        """Nothing depends on the batch before."""
+
     def __call__(self, batch: Batch, before: Chart, attention: Sequence[Attention]) -> Chart:
         features = text_features(batch, self.reach, self.cues, self.own_cues, self.words).with_base(batch, before)
         features = features.with_models(batch, self.needs, attention[: len(self.needs)])

@@ -101,6 +101,7 @@ def _fit_one(plan: Plan, data: TrainingSet, settings: Settings, seed: int, on_st
         calibration=calibrate(np.exp(held_out.log_chances[:, :-1][chosen]), gold[:, :-1][chosen]),
         start=base,
         types=data.types,
+        bfloat16=bool(base and base.bfloat16),
         heads=_heaviest_heads(weights, spreads, needs) if needs else (),
         notes=tuple(f"Of its base parser: {note}" for note in base.notes) if base and base.shows_notes else (),
     )

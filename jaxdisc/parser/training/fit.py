@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxdisc import defaults
 from jaxdisc.attention.encoder import Encoder
 from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
@@ -25,7 +26,18 @@ from jaxdisc.parser.features.language import commonest_words
 from jaxdisc.parser.features.own_cues import OwnCues, check_names_are_new, checked_cues
 from jaxdisc.parser.parser import Parser, hashes_of, load_parser, ready_parser
 from jaxdisc.parser.run import charts
-from jaxdisc.parser.sources import Also, check_holds, differences, encoder_like, holds, listed, opened, warn_of_omitted
+from jaxdisc.parser.sources import (
+    Also,
+    check_holds,
+    differences,
+    encoder_like,
+    encoder_of,
+    holds,
+    listed,
+    opened,
+    warn_of_omitted,
+    with_precision,
+)
 from jaxdisc.parser.stretches import Stretch, for_fitting
 from jaxdisc.parser.training.cross_validation import Plan, fit_side_by_side, guesses_of, scores_of
 from jaxdisc.parser.training.labels import choose_labelled, draw, in_folds, training_set
@@ -66,7 +78,7 @@ def fit(
     """Learn a parser from some labelled dialogues and their attention.
 
     Args:
-        store: A store, or its path or URL. Or a corpus, of which the model of `general` reads what is labelled.
+        store: A store, or its path or URL. Or a corpus, of which `model` reads what is labelled.
         split: Where the labelled dialogues are. By default all of `labels`, or else train or all; never a corpus's test
             split.
         size: Draw this many of them, and see no other label.
@@ -76,15 +88,15 @@ def fit(
         cues_only: Read no attention, so that the parser needs no model.
         cues: Your own, by name. Each is a function of a candidate parent and its dependent, two `Unit`s, and gives a
             number, a truth value, or None where it cannot tell. `load_parser` asks for them again.
-        start: The base parser, its name or its file, or "none". By default `general` where the attention is its
-            model's, and else `light`; but none where that has learnt from the labelled dialogues.
+        start: The base parser, its name or its file, or "none". By default `general`, unless that has learnt from
+            the labelled dialogues.
         reach: How many units back to look for a parent. By default, as far as nearly all links go.
         hidden: The width of a scorer's layers. One that reads no attention has half of it.
         epochs: Passes over the labelled dialogues, on top of a least number of steps.
         learning_rate: AdamW's, at its peak. By default from 0.01 down, as the steps get more.
         dropout: The share of the heads, the vectors' components and the words that a step leaves out. By default from
             0.4 to 0.65, by the number of labels.
-        model: For a corpus, where to find that model: a folder, or an `Encoder`.
+        model: For a corpus: a name on the Hub, a folder or an `Encoder`. By default MiniLM, or the base parser's.
         out: A file to save the parser in.
         input_format: How to read corpus files.
         progress: Whether to show a bar.
@@ -123,8 +135,11 @@ def fit(
     if stored is not None:
         warn_of_omitted(stored)
     elif not cues_only:
-        wanted = (base and base.needs) or ready_parser("general").needs
-        encoder = encoder_like(wanted[0], {} if model is None else {"model": model}, "--model", "--cues-only")
+        options = {} if model is None else {"model": model}
+        if base and base.needs:
+            encoder = encoder_like(base.needs[0], with_precision(base, options), "--model", "--cues-only")
+        else:
+            encoder = encoder_of({"model": defaults.FIT_MODEL} | options)
         models[encoder.identity] = list(encoded(encoder, stretches, progress))
     fit_from = partial(_fit, Batch(stretches), folds, models, own_cues, settings, seed, progress)
     parser = _with_true_scores(fit_from, base, labelled, asked=start is not None)
@@ -226,21 +241,19 @@ def _base_parser(
     if parser.identity is None:
         return parser
     if cues_only:
-        problem = "reads attention. Use --from light, or leave out --cues-only."
+        problem = "reads attention. Use --from general, or leave out --cues-only."
     elif parser.also:
-        problem = "reads several models, and a base may read only one. Use --from light."
+        problem = "reads several models, and a base may read only one. Use --from general."
     elif store is not None and (found := _unlike(parser.identity, store.identity)):
-        problem = f"was fitted with {'; '.join(found)} as {store.path} has. Use --from light, or fit on the corpus."
+        problem = f"was fitted with {'; '.join(found)} as {store.path} has. Use --from general, or fit on the corpus."
     else:
         return parser
-    if start is None:
-        return ready_parser("light")
     raise InputError(f"The base parser {problem}")
 
 
 def _unlike(ours: Identity, theirs: Identity) -> list[str]:
-    """A parser and its base are given the same layers, so more layers will not do here."""
-    return differences(ours, theirs) or ([] if ours.layers == theirs.layers else ours.differences(theirs))
+    """A base is given the new parser's layers, and reads the first of them."""
+    return differences(ours, theirs) or ([] if ours.layers[0] == theirs.layers[0] else ours.differences(theirs))
 
 
 def _worth_labelling(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -85,6 +86,7 @@ def choose_labelled(
         pool = draw(pool, size, seed)
         where = f" in the {size} drawn"
 
+    pool = list(map(_without_guessed_types, pool))
     links = sum(len(_forward_links(dialogue)) for dialogue in pool)
     if links < LEAST_LINKS:
         raise InputError(
@@ -94,6 +96,13 @@ def choose_labelled(
             "`jaxdisc report`, and give its download as --labels."
         )
     return pool
+
+
+def _without_guessed_types(dialogue: Dialogue) -> Dialogue:
+    """Where `threads` guesses links, it also guesses the types of those that it was given."""
+    if all(link.origin != GUESS for link in dialogue.links or ()):
+        return dialogue
+    return replace(dialogue, links=tuple(replace(link, type=None) for link in dialogue.links or ()))
 
 
 def draw(dialogues: Sequence[Dialogue], size: int, seed: int) -> list[Dialogue]:

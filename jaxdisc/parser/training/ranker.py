@@ -1,15 +1,15 @@
-"""Learning a ranker from a mixture of data sets, and calibrating the last stage of a parser."""
+"""Learning a ranker from a mixture of data sets, and calibrating it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 
 from jaxdisc.parser.batch import Batch
 from jaxdisc.parser.chart import NEVER, Chart, log_softmax
@@ -17,25 +17,25 @@ from jaxdisc.parser.features.language import EMBEDDED_WORDS, FIRST_WORD, RARE, U
 from jaxdisc.parser.file import as_saved
 from jaxdisc.parser.parser import Parser
 from jaxdisc.parser.run import charts, groups
-from jaxdisc.parser.stages.ranker import Inputs, Ranker, Weights, on_steps, score, steps_of
+from jaxdisc.parser.stages.ranker import Inputs, Ranker, Weights, on_steps, score
 from jaxdisc.parser.stretches import Stretch
 from jaxdisc.parser.training.labels import right_choices
 from jaxdisc.parser.training.trainer import train
 from jaxdisc.training.optimiser import AdamW
-from jaxdisc_storage import Dialogue, Store
+from jaxdisc_storage import Dialogue
 
 TYPES = ("Question_answer_pair", "Acknowledgement", "Continuation", "Clarification_question", "Comment")
 
 _RUN = 8  # successive dependents are drawn together: they share candidates, whose words are then read once
 _RUNS = 32  # in a batch
-_UNITS = 1_024  # room for a batch's dependents and candidates
+_GROUP = 1_024  # units whose cues are worked out at once
 
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 5_500
+    steps: int
     learning_rate: float = 5e-3
-    weight_decay: float = 0.15
+    weight_decay: float = 0.1
     word_dropout: float = 0.2
     type_weight: float = 0.0  # of a link's type, beside 1 for the link
     word_width: int = 16
@@ -48,25 +48,25 @@ class Examples(NamedTuple):
     """Labelled dependents, and the units that they need."""
 
     inputs: Inputs
-    right: Any  # (dependents, CANDIDATES + 1): which choices are right, the last being no parent
+    right: Any  # (dependents, candidates + 1): which choices are right, the last being no parent
     types: Any  # (dependents, types): which may be that of the nearest right link
     counts: Any  # (dependents,): how much each does
     prior: Any  # the log chances of the stage before, or 0
 
     @classmethod
-    def of(cls, ranker: Ranker, base: Parser | None, dialogues: Iterable[Dialogue]) -> "Examples":
+    def of(cls, ranker: Ranker, base: Parser | None, stretches: Iterable[Stretch]) -> "Examples":
         """For a ranker that follows `base`. Its weights are not read."""
-        batches = map(Batch, groups(map(Stretch.whole, dialogues), _UNITS))
+        batches = map(Batch, groups(stretches, _GROUP))
         return cls.joined(cls._of_batch(ranker, b, base.chart(b) if base else Chart.blank(b.known)) for b in batches)
 
     @classmethod
     def _of_batch(cls, ranker: Ranker, batch: Batch, before: Chart) -> "Examples":
         inputs = ranker.inputs(batch, before)
         messages = batch.is_message
-        right, types = (values[messages] for values in right_choices(batch, steps_of(batch, ranker.vocabulary), TYPES))
+        right, types = (values[messages] for values in right_choices(batch, ranker.steps(batch), TYPES))
         # Where no type is known, a link is a continuation just if it stays with one speaker.
         nearest = np.arange(len(right)), right[:, :-1].argmax(axis=1)
-        goes_on = batch.shortlist(ranker.vocabulary).links.own[nearest][:, None]
+        goes_on = ranker.shortlist(batch).links.own[nearest][:, None]
         known = types[nearest][:, None]
         possible = np.where(known < 0, (np.array(TYPES) == "Continuation") == goes_on, np.arange(len(TYPES)) == known)
         prior = before.prior()[messages] if before.steps.size else np.zeros(right.shape)
@@ -84,11 +84,25 @@ class Examples(NamedTuple):
         arrays = [np.concatenate(arrays) for arrays in zip(*moved, strict=True)]
         return cls(Inputs(*arrays[: len(Inputs._fields)]), *arrays[len(Inputs._fields) :])
 
+    def disguised(self, other: "Examples", share: float, rng: np.random.Generator) -> "Examples":
+        """`share` of the units get words drawn from `other`, for their embeddings alone.
+
+        Then the scorer can neither learn a small corpus by heart, nor tell a kind of chat by its language.
+        """
+        words, pool = self.inputs.words, other.inputs.words
+        changed = _is_word(words) & (rng.random((len(words), 1)) < share)
+        words = np.where(changed, rng.choice(pool[_is_word(pool)], words.shape), words)
+        return self._replace(inputs=self.inputs._replace(words=words))
+
     def only(self, chosen: np.ndarray) -> "Examples":
         return Examples(self.inputs.only(chosen), *(array[chosen] for array in self[1:]))
 
 
 Mixture = Sequence[tuple[float, Examples]]  # each data set's share of a batch, and its examples
+
+
+def _is_word(rows: np.ndarray) -> np.ndarray:
+    return (rows >= FIRST_WORD) | (rows == RARE) | (rows == UNKNOWN_WORD)
 
 
 def label_weights(batch: Batch) -> np.ndarray:
@@ -164,40 +178,50 @@ def _batches(mixture: Mixture, recipe: Recipe, rng: np.random.Generator) -> Iter
 
     draws = [runs(len(examples.right)) for _, examples in mixture]
     bounds = np.cumsum([0] + [share for share, _ in mixture])
-    while True:
+
+    def drawn() -> Examples:
         counts = np.diff(np.floor(_RUNS * bounds / bounds[-1] + rng.random()).astype(int))
-        pieces = [
+        return Examples.joined(
             examples.only(np.concatenate([next(draw) for _ in range(count)]))
             for (_, examples), draw, count in zip(mixture, draws, counts, strict=True)
             if count
-        ]
-        batch = Examples.joined(pieces)
-        words = batch.inputs.words
-        if len(words) <= _UNITS:
-            dropped = ((words >= FIRST_WORD) | (words == RARE)) & (rng.random(words.shape) < recipe.word_dropout)
-            words[dropped] = UNKNOWN_WORD
-            padding = ((0, _UNITS - len(words)), (0, 0))
-            padded = batch.inputs._replace(
-                words=np.pad(words, padding), unit_cues=np.pad(batch.inputs.unit_cues, padding)
+        )
+
+    room = max(len(drawn().inputs.words) for _ in range(50))  # for the dependents and their candidates
+    while True:
+        batch = drawn()
+        words, cues = batch.inputs.words, batch.inputs.unit_cues
+        if len(words) <= room:
+            words[_is_word(words) & (rng.random(words.shape) < recipe.word_dropout)] = UNKNOWN_WORD
+            padding = ((0, room - len(words)), (0, 0))
+            yield batch._replace(
+                inputs=batch.inputs._replace(words=np.pad(words, padding), unit_cues=np.pad(cues, padding))
             )
-            yield batch._replace(inputs=padded)
 
 
-def best_temperature(parser: Parser, corpora: Sequence[tuple[Sequence[Dialogue], Sequence[Store]]]) -> float:
-    """For the last stage: the one at which the confidence in the best choice has the least Brier score.
+def calibrated(parser: Parser, corpora: Iterable[Sequence[Dialogue]]) -> Parser:
+    """With the temperature and cautions under which the confidence in the best choice has the least Brier score.
 
-    All corpora count alike. Each comes with its store, if the parser reads one.
+    Its one own stage is a ranker, which has not been calibrated. All corpora count alike.
     """
+    (ranker,) = cast(tuple[Ranker], parser.own_stages)
     scored = []
-    for dialogues, stores in corpora:
-        stretches = list(map(Stretch.whole, dialogues))
-        chart = Chart.joined([chart for _, chart in charts(parser, stretches, stores)])
-        right, _ = right_choices(Batch(stretches), chart.steps, ())
-        taught = np.flatnonzero(right.any(axis=1))
-        scored.append((chart.log_chances[taught], right[taught, chart.log_chances[taught].argmax(axis=1)]))
+    for dialogues in corpora:
+        pieces = []
+        for batch, chart in charts(parser, map(Stretch.whole, dialogues), (), whole=True):
+            right = right_choices(batch, chart.steps, ())[0][batch.is_message]
+            logits = chart.log_chances[batch.is_message]
+            found = (logits, ranker.hardships(batch), right[np.arange(len(right)), logits.argmax(axis=1)])
+            pieces.append([values[right.any(axis=1)] for values in found])
+        scored.append(list(map(np.concatenate, zip(*pieces, strict=True))))
 
-    def brier(temperature: float) -> float:
-        sure = [(np.exp(log_softmax(logits, temperature).max(axis=1)), correct) for logits, correct in scored]
-        return sum(np.mean((chances - correct) ** 2) for chances, correct in sure)
+    def with_values(values: np.ndarray) -> Ranker:
+        return replace(ranker, temperature=float(values[0]), cautions=tuple(values[1:].tolist()))
 
-    return round(float(minimize_scalar(brier, bounds=(0.5, 2), method="bounded").x), 3)
+    def brier(values: np.ndarray) -> float:
+        temperatures = with_values(values).temperatures
+        gaps = (np.exp(log_softmax(z, temperatures(hard)).max(axis=1)) - correct for z, hard, correct in scored)
+        return sum(np.mean(gap**2) for gap in gaps)
+
+    best = minimize(brier, [1.0, 0.0, 0.0], bounds=[(0.5, 2), (-1, 1), (-1, 1)]).x
+    return replace(parser, own_stages=(with_values(best.round(3)),))

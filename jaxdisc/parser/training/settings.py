@@ -56,12 +56,13 @@ class Capacity(NamedTuple):
     words: int
     least_vector_dropout: float
     weight_decay: float
+    counts_repeats: bool  # whether a text that stands many times adds steps: only if it cannot be learnt by heart
 
 
 def capacity_for(labelled_units: int) -> Capacity:
     if labelled_units < _MANY_LABELS:
-        return Capacity(attention_axes=None, components=128, words=0, least_vector_dropout=0.0, weight_decay=0.05)
-    return Capacity(attention_axes=192, components=256, words=300, least_vector_dropout=0.6, weight_decay=1.0)
+        return Capacity(None, components=128, words=0, least_vector_dropout=0, weight_decay=0.05, counts_repeats=False)
+    return Capacity(192, components=256, words=300, least_vector_dropout=0.6, weight_decay=1.0, counts_repeats=True)
 
 
 def _check_whole(name: str, number: object, least: int, most: int) -> None:

@@ -103,8 +103,8 @@ def fit_scorers(
 
 
 def steps_for(data: TrainingSet, settings: Settings) -> int:
-    """A text that stands many times counts once, or it would be learned by heart."""
-    texts = {data.batch.units[row].text or row for row in _needed_rows(data.targets).tolist()}
+    rows = _needed_rows(data.targets).tolist()
+    texts = rows if capacity_for(data.size).counts_repeats else {data.batch.units[row].text or row for row in rows}
     return LEAST_STEPS + settings.epochs * len(texts) // _batch_rows(data.targets)
 
 

@@ -43,13 +43,12 @@ def test_a_store_without_gold_opens_on_the_links_of_threads(visit, tmp_path):
     assert page.locator("#units .time").all_inner_texts() == [unit.time for unit in help_log().units]
 
 
-def test_on_a_store_of_another_model_light_stands_in_and_says_so(visit, cli, tmp_path):
+def test_on_a_store_of_another_model_general_gives_the_links(visit, cli, tmp_path):
     store = write_store(tmp_path / "s", [help_log()])
-    _, notice = cli("report", store.path, "--out", tmp_path / "page.html")
+    cli("report", store.path, "--out", tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
-    assert "light" in notice and "“light”" in page.inner_text("#about-title") and page.is_hidden("#notes")
-    assert "stands in" in page.text_content("#notes")
-    assert arcs(page, "guessed") == link_set(jaxdisc.parse(store, parser="light")[0])
+    assert "“general”" in page.inner_text("#about-title") and page.is_hidden("#notes")
+    assert arcs(page, "guessed") == link_set(jaxdisc.parse(store, parser="general")[0])
 
 
 def test_a_named_parser_is_shown_in_place_of_the_files_links(visit, tmp_path):

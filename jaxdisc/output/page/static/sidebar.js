@@ -23,10 +23,9 @@ function showDialogues() {
 }
 
 function parserNotes() {
-  const { notes, insteadOf } = contents.parser;
+  const { notes } = contents.parser;
   const text = notes.join(" ");
   return [
-    insteadOf && `It stands in for “${insteadOf}”, which reads the attention of a model that was not at hand.`,
     "It can be wrong: a percentage says how sure it is of a link.",
     ...notes,
     /\bF1\b/.test(text) && TERMS.f1,
