@@ -39,7 +39,7 @@ def test_a_store_without_gold_opens_on_the_links_of_threads(visit, tmp_path):
     assert page.get_attribute("#show-conversations", "aria-pressed") == "true" and page.is_hidden("#heads")
     assert arcs(page, "guessed") == link_set(found.dialogues[0]) != set()
     assert page.locator("#entries .badge").all_inner_texts() == [f"T{thread.number}" for thread in found]
-    assert all(note in page.text_content("#about") for note in jaxdisc.load_parser("light").notes)
+    assert all(note in page.text_content("#about") for note in jaxdisc.load_parser("general").notes)
     assert page.locator("#units .time").all_inner_texts() == [unit.time for unit in help_log().units]
 
 
