@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxdisc.conversations.learnt import logit, sigmoid
 from jaxdisc.conversations.linked import LinkedLog, folded
-from jaxdisc.conversations.phrases import PLEA
+from jaxdisc.conversations.phrases import PLEA, REQUEST
 from jaxdisc.conversations.speech import CONTENT, Speech, absence
 from jaxdisc_storage.dialogue import GUESS
 
@@ -51,12 +51,13 @@ class Evidence:
         asked -= (speech.length < 4) & ~speech.marked
         stated = np.where(speech.question > 0.5, -9, logit(speech.request) + 3.5 * crowd)
         worth = sigmoid(np.maximum(asked - 0.7 * to_other, stated - 1.5 * to_other))
-        whole = speech.length >= (4 if speech.spoken else 2)  # "Crocodile?" only echoes
+        whole = speech.length >= np.where(speech.has(REQUEST), 1, 4 if speech.spoken else 2)  # "Crocodile?" only echoes
         self.worth = (worth * whole * (speech.request > 0.5)).tolist()
 
         replies = 0.5 + 0.7 * logit(trust) - 4 * crowd + answer / 2 + 1.5 * np.where(by_helper, 1, -speech.request)
         self.replies = np.where(trust == 1, 1, sigmoid(replies)).tolist()
-        self.follows = (answer / 2 - opening / 2 - 2.5 - 8 * crowd - 4 * speech.request + 3 * speech.spoken).tolist()
+        follows = answer / 2 - opening.clip(-4) / 2 - 2.5 - 4 * speech.request + 3 * speech.spoken
+        self.follows = (follows - 8 * crowd - 12 * crowd.clip(0)).tolist()
 
         self.who, self.kinds, self.says = speech.speakers.tolist(), speech.kinds.tolist(), speech.says.tolist()
         self.length, self.sentences = speech.length.tolist(), speech.sentences.tolist()

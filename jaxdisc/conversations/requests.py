@@ -203,10 +203,11 @@ class Requests(list[Request]):
             if of.asks[unit] and not (to_asker and request.is_open):
                 return self._new(unit) or (request if flat else None)
         if of.replies[unit] < 0.5:
-            if request.is_open:
+            if request.is_open and of.replies[unit] > 0.3:
                 request.certainty *= 1 - of.replies[unit] / 2
             return self._new(unit)
-        remark = of.length[unit] <= 3 and to_asker and not (of.by_helper[unit] or flat or of.asks[parent])
+        brief = of.length[unit] <= 3 and to_asker and not of.by_helper[unit]
+        remark = brief and (of.kinds[unit] & phrases.PLEA or not (flat or of.asks[parent]))  # "@admin", "Good for you"
         if of.says[unit] >= (of.needs[parent] if to_asker else CONTENT) and not (of.checks[unit] or remark):
             self._reply(request, unit)
         return request
@@ -261,7 +262,7 @@ class Requests(list[Request]):
 
     def _is_akin(self, request: Request, unit: int) -> bool:
         """Whether the unit soon calls for help again, or has a long word of the question."""
-        calls = self._of.kinds[unit] & (phrases.PLEA | phrases.REQUEST) and self._of.length[unit] <= 12
+        calls = self._of.kinds[unit] & (phrases.PLEA | phrases.REQUEST) and self._of.length[unit] <= 8
         return self._is_close(request, unit, _SAME_HOUR) and (calls or self._shares_word(request, unit))
 
     def _shares_word(self, request: Request, unit: int) -> bool:
