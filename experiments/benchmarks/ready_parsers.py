@@ -1,28 +1,66 @@
-"""The time a message of the ready parsers `general` and `stac`, as whole processes that take turns.
+"""`threads` with each ready parser for chats, as whole processes, on small and large inputs.
 
-python -m experiments.benchmarks.ready_parsers DATA
+python -m experiments.benchmarks.ready_parsers DATA [--against CHECKOUT]
 
-DATA holds the folder `irc`. Both models are downloaded and compiled beforehand.
+DATA holds the folders `irc` and `irc_ubuntu`. CHECKOUT is a folder with another version of the repository, whose
+`light` is timed beside ours, and on the IRC log its default. Run it twice: the first run downloads and compiles.
 """
 
+import csv
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import jaxdisc
-from experiments.measuring import Job, command_line, rounded, save, take_turns
+from experiments.benchmarks.long_log import COLUMNS, messages, write_log
+from experiments.benchmarks.small_jobs import OURS, command
+from experiments.measuring import command_line, peak_gigabytes, rounded, save
+
+TINY = 4  # messages of a tiny dialogue
 
 
-def main(data: Path) -> None:
-    log = min((data / "irc").glob("*.ascii.txt"))
-    (dialogue,) = jaxdisc.read_corpus(log)
-    for _ in range(2):  # the first round fills the caches
-        jobs = {name: Job("-m", "jaxdisc", "parse", log, "--parser", name) for name in ("general", "stac")}
-        take_turns(*jobs.values())
+def usage(checkout: Path, log: Path, parser: str, rounds: int) -> dict[str, float]:
+    """Of the quickest run."""
+    runs = []
+    for _ in range(rounds):
+        arguments = command(checkout, "threads", log, "--parser", parser)
+        start = time.perf_counter()
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+        _, status, used = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            raise RuntimeError(f"{process.args!r} failed.")
+        runs.append((time.perf_counter() - start, used.ru_utime + used.ru_stime, peak_gigabytes(used)))
+    return rounded(dict(zip(("seconds", "cpu_seconds", "peak_gigabytes"), min(runs), strict=True)))
 
-    figures = {f"{name}_seconds": job.seconds() for name, job in jobs.items()}
-    figures |= {f"{name}_peak_gigabytes": job.peak_gigabytes for name, job in jobs.items()}
-    figures["ratio"] = figures["general_seconds"] / figures["stac_seconds"]
-    save("ready_parsers", {"messages": len(dialogue.units), **rounded(figures)})
+
+def main(data: Path, against: Path | None) -> None:
+    irc = min((data / "irc").glob("*.ascii.txt"))
+    figures = {}
+    with TemporaryDirectory() as folder:
+        logs = {"1250": Path(folder, irc.name)} | {
+            name: Path(folder, f"{name}.csv") for name in ("100000", "1000000", "tiny")
+        }
+        logs["1250"].write_bytes(irc.read_bytes())  # without its file of links
+        for size in ("100000", "1000000"):
+            write_log(logs[size], messages(data, int(size)))
+        with logs["tiny"].open("w", encoding="utf-8", newline="") as file:
+            rows = ([number // TINY, *row[:-1]] for number, row in enumerate(messages(data, 30_000 * TINY)))
+            csv.writer(file).writerows([["dialogue", *COLUMNS[:-1]], *rows])
+        for name, log in logs.items():
+            rounds = 1 if name == "1000000" else 2
+            parsers = ("light", "general", "deep") if name == "1250" else ("light", "general")
+            figures[name] = {parser: usage(OURS, log, parser, 1 if parser == "deep" else rounds) for parser in parsers}
+            if against:
+                figures[name]["against"] = usage(
+                    against.resolve(), log, "general" if name == "1250" else "light", rounds
+                )
+    save("ready_parsers", figures)
 
 
 if __name__ == "__main__":
-    main(**vars(command_line(__doc__).parse_args()))
+    arguments = command_line(__doc__)
+    arguments.add_argument("--against", type=Path, metavar="CHECKOUT")
+    main(**vars(arguments.parse_args()))

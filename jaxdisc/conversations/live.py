@@ -10,7 +10,7 @@ from datetime import datetime
 from numbers import Integral, Real
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from jaxdisc.parser.stretches import Stretch
 from jaxdisc_storage import InputError, Unit
 from jaxdisc_storage.atomic import written_whole
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "jaxdisc_live"
 
 
@@ -38,6 +38,12 @@ class Placement:
     thread: int  # threads count from 0, in the order of their start
     confidence: float  # the chance that `parent` is right, be it None or an index; 1 where it is given
     given: bool = False  # whether `parent` comes from `reply_to`
+
+
+class _Held(NamedTuple):
+    thread: int
+    unit: Unit
+    reply_to: int | None  # the index of its given parent
 
 
 class Live:
@@ -61,7 +67,7 @@ class Live:
         self._seconds = 0.0  # since the first time
         self._messages = 0
         self._threads = 0
-        self._recent: OrderedDict[int, tuple[int, Unit]] = OrderedDict()  # by index, the thread and the message
+        self._recent: OrderedDict[int, _Held] = OrderedDict()  # by index
         self._ids: OrderedDict[str, tuple[int, int]] = OrderedDict()  # by id, the index and the thread
         self._lock = Lock()
 
@@ -96,14 +102,14 @@ class Live:
         with self._lock:
             index = self._messages
             given = None if parent_id is None else self._ids.get(parent_id)
-            batch = Batch([self._stretch(index, unit, UNKNOWN if given is None else index - given[0])], self._histories)
+            batch = Batch([self._stretch(index, unit, None if given is None else given[0])], self._histories)
             chart = self._parser.chart(batch)
             [links] = decode(chart, batch, "graph", self._parser.types, self._parser.calibration)
             self._messages += 1
             if given is not None:
                 placement = Placement(index, *given, 1.0, given=True)
             elif links:
-                thread, _ = self._recent[links[0].parent]
+                thread = self._recent[links[0].parent].thread
                 placement = Placement(index, links[0].parent, thread, links[0].confidence or 0)
             else:
                 placement = Placement(index, None, self._threads, round(math.exp(chart.log_chances[0, -1]), 4))
@@ -111,16 +117,17 @@ class Live:
             self._remember(unit, own_id, placement)
         return placement
 
-    def _stretch(self, index: int, unit: Unit, known: int = UNKNOWN) -> Stretch:
+    def _stretch(self, index: int, unit: Unit, reply_to: int | None) -> Stretch:
         """A message as the parser reads on. It goes by pauses, since a later date can change how the last is read."""
         if not is_notice(unit) and (at := self._clock.read(unit.time)) is not None:
             self._seconds += pause(self._clock.before, at)
             unit = Unit(unit.speaker, unit.text, at=self._seconds)
+        known = UNKNOWN if reply_to is None else index - reply_to
         return Stretch("", "", (unit,), None, None, index, range(index, index + 1), True, np.array([known]))
 
     def _remember(self, unit: Unit, id: str | None, placement: Placement) -> None:
         if not is_notice(unit):
-            self._recent[placement.index] = (placement.thread, unit)
+            self._recent[placement.index] = _Held(placement.thread, unit, placement.parent if placement.given else None)
             if len(self._recent) > HORIZON:
                 self._recent.popitem(last=False)
         if id is not None:
@@ -138,7 +145,7 @@ class Live:
                 "messages": self._messages,
                 "threads": self._threads,
                 "max_ids": self._max_ids,
-                "recent": [[index, thread, u.speaker, u.text, u.time] for index, (thread, u) in self._recent.items()],
+                "recent": [[i, thread, u.speaker, u.text, u.time, to] for i, (thread, u, to) in self._recent.items()],
                 "ids": [[index, thread, id] for id, (index, thread) in self._ids.items()],
             }
             with written_whole(path) as file:
@@ -172,13 +179,16 @@ class Live:
             if not (_is_count(index) and _is_count(thread) and index < messages and thread < threads):
                 raise ValueError("a message or a thread is out of range")
 
-        for index, thread, speaker, text, time in state["recent"]:
-            self._recent[index] = (thread, _unit(speaker, text, time))
+        for row in state["recent"]:
+            index, thread, speaker, text, time, reply_to = [*row, None] if state["version"] == 1 else row
+            if not (reply_to is None or (_is_count(reply_to) and reply_to < index)):
+                raise ValueError("a parent is out of range")
+            self._recent[index] = _Held(thread, _unit(speaker, text, time), reply_to)
         for index, thread, id in state["ids"]:
             self._ids[id] = (index, thread)
         self._threads = threads
         self._messages = messages
-        if stretches := [self._stretch(index, unit) for index, (_, unit) in self._recent.items()]:
+        if stretches := [self._stretch(index, held.unit, held.reply_to) for index, held in self._recent.items()]:
             self._parser.chart(Batch(stretches, self._histories))
 
 

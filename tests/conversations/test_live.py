@@ -15,8 +15,9 @@ from tests.support.channels import busy_channel
 VERSION_1 = Path(__file__).with_name("live_version_1.json")
 
 
-def added(live, units):
-    return [live.add(unit.speaker, unit.text, unit.time) for unit in units]
+def added(live, units, start=0):
+    """Every third message uses Reply."""
+    return [live.add(u.speaker, u.text, u.time, n, None if n % 3 else n - 4) for n, u in enumerate(units, start)]
 
 
 def test_it_equals_the_parse_of_the_whole_log_given_replies_included():
@@ -39,7 +40,7 @@ def test_it_goes_on_after_a_restart_as_if_there_had_been_none(stop, tmp_path):
     live = Live()
     added(live, units[:stop])
     live.save(tmp_path / "live.json")
-    assert added(Live.load(tmp_path / "live.json"), units[stop:]) == added(live, units[stop:])
+    assert added(Live.load(tmp_path / "live.json"), units[stop:], stop) == added(live, units[stop:], stop)
 
 
 @pytest.mark.slow
@@ -54,7 +55,7 @@ def test_what_it_holds_stops_growing():
         return len(pickle.dumps([history, live._clock, live._recent, live._ids]))
 
     assert size_after(1_000, 1_000 + HORIZON) == pytest.approx(size_after(2_000, 2_600), rel=0.005)
-    assert max(len(unit.text) for _, unit in live._recent.values()) == 1_000
+    assert max(len(unit.text) for _, unit, _ in live._recent.values()) == 1_000
 
 
 def test_an_unknown_or_forgotten_reply_is_predicted():
@@ -116,8 +117,9 @@ def test_bad_settings_are_refused():
         Live(max_ids=-1)
 
 
-def test_a_file_of_version_1_still_loads():
-    live = Live.load(VERSION_1)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_version_still_loads(version):
+    live = Live.load(VERSION_1.with_name(f"live_version_{version}.json"))
     reply = live.add("lea", "which one?", reply_to="m1")
     assert (reply.index, reply.parent, reply.thread) == (4, 1, 1)
     assert live.add("mara", "ines: thanks, it mounts now", "10:02").parent == 3
@@ -126,12 +128,13 @@ def test_a_file_of_version_1_still_loads():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not a saved Live"),
         ({"messages": 2}, "damaged"),
         ({"threads": "3"}, "damaged"),
         ({"max_ids": None}, "damaged"),
         ({"recent": [[0, 0, "mara", None, None]]}, "damaged"),
+        ({"version": 2, "recent": [[0, 0, "mara", "hi", None, 3]]}, "damaged"),
         ({"ids": [[0]]}, "damaged"),
     ],
 )

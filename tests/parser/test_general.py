@@ -112,7 +112,8 @@ def test_a_model_that_cannot_be_had_leads_to_general(tmp_path):
 def test_its_store_is_parsed_without_jax(tmp_path):
     log = busy_channel(30)
     store = write_matrices(tmp_path, made_up(log), DEEP.identity)
-    script = "import sys, jaxdisc; print(jaxdisc.threads(sys.argv[1], parser='deep').dialogues[0].links[0].type, 'jax' in sys.modules)"
+    script = "import sys, jaxdisc; (log,) = jaxdisc.parse(sys.argv[1], parser='deep'); "
+    script += "print(log.links[0].type, 'jax' in sys.modules)"
     type, imported = subprocess.check_output([sys.executable, "-c", script, store.path], text=True).split()
     assert type in TYPES and imported == "False"
 

@@ -170,7 +170,8 @@ def test_a_file_of_version_1_still_parses_as_it_did():
 
 @pytest.mark.slow
 def test_it_runs_without_jax():
-    code = "import sys, jaxdisc; jaxdisc.Live().add('a', 'hi', '10:00'); jaxdisc.threads(jaxdisc.read_corpus()); print({'jax', 'numba'} & set(sys.modules))"
+    code = "import sys, jaxdisc; jaxdisc.Live().add('a', 'hi', '10:00'); jaxdisc.threads(jaxdisc.read_corpus()); "
+    code += "print({'jax', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
