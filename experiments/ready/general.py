@@ -17,8 +17,8 @@ from jaxdisc.parser.parser import READY
 from jaxdisc.parser.run import find_links
 from jaxdisc.parser.training.ranker import TYPES, Recipe, calibrated
 
-RECIPE = Recipe(steps=24_000, type_weight=0.3, link_width=96)
-SHARES = light.SHARES | {"games": 18, "garbled_chats": 1.3}
+RECIPE = Recipe(steps=14_000, weight_decay=0.15, type_weight=0.3, link_width=96)
+SHARES = light.SHARES | {"games": 26, "garbled_chats": 1.3, "single_threads": 16, "typed_meetings": 12, "meetings": 21}
 NOTES = (light.TRAINED_ON, f"It looks up to {REACH} units back and {AHEAD} ahead.", light.ONE_THREAD, light.LANGUAGES)
 
 

@@ -23,7 +23,7 @@ from jaxdisc.parser.run import find_links
 from jaxdisc.parser.stages.ranker import CUES, LATER_CUES, Ranker
 from jaxdisc.parser.training.ranker import Examples, Recipe, calibrated, fit_ranker
 
-RECIPE = Recipe(steps=24_000)
+RECIPE = Recipe(steps=14_000, weight_decay=0.15, link_width=80)
 MARGIN = 0.4
 # From a logistic regression on the links of the training chats and channels that go over 4 units back
 RULE = Rule(
@@ -34,12 +34,12 @@ RULE = Rule(
 )
 UNREAD = ("share of unknown words",)  # which would tell the scorer the language
 # Each data set's share of a batch
-CHANNELS = {"ubuntu": 17, "busy_channels": 4, "nameless_channels": 7, "quiet_channels": 8, "new_channels": 3.5}
+CHANNELS = {"ubuntu": 17, "busy_channels": 4, "nameless_channels": 9, "quiet_channels": 8, "new_channels": 3.5}
 CHANNELS |= {"slow_channels": 8, "forums": 4, "buttons": 8, "partly_labelled": 1}
 CHATS = {"telegram_hidden": 14, "discord_hidden": 3, "slack_hidden": 2, "discord_given": 0.5}
-CHATS |= {"telegram_given": 3, "crowded_groups": 5}
-SHARES = CHANNELS | CHATS | {"single_threads": 7, "short_chats": 0.3, "garbled_chats": 0.8, "short_threads": 4}
-SHARES |= {"games": 9, "meetings": 18, "transcripts": 4, "typed_meetings": 6}
+CHATS |= {"telegram_given": 3, "crowded_groups": 7}
+SHARES = CHANNELS | CHATS | {"single_threads": 10, "short_chats": 0.3, "garbled_chats": 0.8, "short_threads": 4}
+SHARES |= {"games": 11, "meetings": 18, "transcripts": 4, "typed_meetings": 8}
 TRAINED_ON = (
     "This parser was trained on Ubuntu IRC (Kummerfeld et al. 2019, CC BY 4.0), Molweni's dev (Li et al. 2020, Apache "
     "2.0), MSDC (Thompson, Hunter and Asher 2024, CC0 1.0), AMI (Carletta et al. 2005, CC BY 4.0), the Telegram group "
@@ -76,7 +76,7 @@ def trained(
 
 def kept_teacher(data: Path, work: Path) -> Parser:
     """It labels the chats' messages that did not use Reply. It learns from channels alone, mostly with a button."""
-    shares, recipe = CHANNELS | {"buttons": 50}, Recipe(steps=4_000)
+    shares, recipe = CHANNELS | {"nameless_channels": 7, "buttons": 50}, Recipe(steps=4_000)
 
     def make() -> Parser:
         return trained(trained(None, shares, recipe, data, None), shares, recipe, data, None)

@@ -16,7 +16,7 @@ from experiments.stores import LARGE, MINILM, store_of
 
 # A curve's corpus, its labelled split, its model, the parser to start from, and the draws of each size.
 CURVES: dict[str, tuple[str, str, str, str, dict[int, int]]] = {
-    "stac-bart-warm": ("stac", "train", LARGE, "light", {10: 10, 50: 10, 200: 3}),
+    "stac-bart-warm": ("stac", "train", LARGE, "general", {10: 10, 50: 10, 200: 3}),
     "stac-minilm-warm": ("stac", "train", MINILM, "general", {10: 10, 50: 10}),
     "stac-bart": ("stac", "train", LARGE, "none", {10: 10, 50: 10}),
     "molweni-bart": ("molweni", "dev", LARGE, "none", {50: 10}),

@@ -22,11 +22,11 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "stac": Task("train", "light", ("stac_list_form", "stac")),  # of 111 dialogues, and of the paper's 109
-    "molweni": Task("dev", "none", ("molweni",)),  # `light` has learnt from this split
+    "stac": Task("train", "general", ("stac_list_form", "stac")),  # of 111 dialogues, and of the paper's 109
+    "molweni": Task("dev", "none", ("molweni",)),  # `general` has learnt from this split
 }
 FITS = {"one store": (LARGE,), "two stores": (LARGE, SMOL_360M)}
-OPTIONS: dict[str, dict[str, Any]] = {LARGE: {}, SMOL_360M: {"layers": range(22)}}  # up to its vectors' layer
+OPTIONS: dict[str, dict[str, Any]] = {LARGE: {}, SMOL_360M: {"layers": range(22), "precision": "bfloat16"}}  # up to its vectors' layer
 SCORES = ("f1", "f1_with_root", "f1_with_type", "f1_with_root_and_type", "calibration_error")
 
 # Each parser's model and its parameters; its F1 of links and of links with types on STAC; and of links on Molweni.
