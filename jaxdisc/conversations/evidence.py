@@ -18,7 +18,7 @@ _ANSWERS_A_REQUEST = 8  # a helper's, for each request of their own
 
 
 class Evidence:
-    """Lists over a log's units, for one pass in Python. Those not named here are `Speech`'s.
+    """Sequences over a log's units, which Python reads as quickly as lists. Those not named here are `Speech`'s.
 
     Attributes:
         parents: -1 for none. In a flat thread, the message before.
@@ -36,14 +36,15 @@ class Evidence:
             for earlier, later in pairwise(members):
                 self.parents[later] = earlier
         self.flat = {unit for members in log.flat_threads for unit in members}
-        self.trust = [0 if not k else 1 if k.origin != GUESS else min(k.confidence or 0.5, 0.99) for k in log.links]
-        parents, trust = np.array(self.parents), np.array(self.trust, float)
+        trusts = [0 if not k else 1 if k.origin != GUESS else min(k.confidence or 0.5, 0.99) for k in log.links]
+        parents, trust = np.array(self.parents), np.array(trusts, float)
+        self.trust = trust.data
 
         names = list(map(folded, speech.names))
         helps = _mostly_answer(speech, parents, trust) if staff is None else np.array([name in staff for name in names])
         self.helpers = set(compress(names, helps))
         by_helper = helps[speech.speakers]
-        self.by_helper = by_helper.tolist()
+        self.by_helper = by_helper.data
 
         crowd, opening, answer = _crowd(speech.speakers), logit(speech.opening), logit(speech.answer) + 2
         to_other = trust * (speech.speakers[parents] != speech.speakers)
@@ -52,18 +53,18 @@ class Evidence:
         stated = np.where(speech.question > 0.5, -9, logit(speech.request) + 3.5 * crowd)
         worth = sigmoid(np.maximum(asked - 0.7 * to_other, stated - 1.5 * to_other))
         whole = speech.length >= np.where(speech.has(REQUEST), 1, 4 if speech.spoken else 2)  # "Crocodile?" only echoes
-        self.worth = (worth * whole * (speech.request > 0.5)).tolist()
+        self.worth = (worth * whole * (speech.request > 0.5)).data
 
         replies = 0.5 + 0.7 * logit(trust) - 4 * crowd + answer / 2 + 1.5 * np.where(by_helper, 1, -speech.request)
-        self.replies = np.where(trust == 1, 1, sigmoid(replies)).tolist()
+        self.replies = np.where(trust == 1, 1, sigmoid(replies)).data
         follows = answer / 2 - opening.clip(-4) / 2 - 2.5 - 4 * speech.request + 3 * speech.spoken
-        self.follows = (follows - 8 * crowd - 12 * crowd.clip(0)).tolist()
+        self.follows = (follows - 8 * crowd - 12 * crowd.clip(0)).data
 
-        self.who, self.kinds, self.says = speech.speakers.tolist(), speech.kinds.tolist(), speech.says.tolist()
-        self.length, self.sentences = speech.length.tolist(), speech.sentences.tolist()
-        self.question, self.needs, self.silent = speech.question.tolist(), speech.needs.tolist(), speech.silent.tolist()
-        self.checks = (speech.is_check & speech.marked).tolist()
-        self.asks, self.seconds = log.asks, log.seconds.tolist()
+        self.who, self.kinds, self.says = speech.speakers.data, speech.kinds.data, speech.says.data
+        self.length, self.sentences = speech.length.data, speech.sentences.data
+        self.question, self.needs, self.silent = speech.question.data, speech.needs.data, speech.silent.data
+        self.checks = (speech.is_check & speech.marked).data
+        self.asks, self.seconds = log.asks, log.seconds.data
 
 
 def _mostly_answer(speech: Speech, parents: np.ndarray, trust: np.ndarray) -> np.ndarray:

@@ -86,6 +86,7 @@ class Requests(list[Request]):
             if len(request.answers) > 1:
                 request.answers.sort(key=partial(self._merit, request), reverse=True)
         self.openers, self.statuses = self._by_thread()
+        del self._of, self._about  # or a long log would hold them while it is written
 
     def _by_thread(self) -> tuple[dict[int, int], dict[int, str]]:
         """A thread stands as its first open request does, or else as its opener's last."""
