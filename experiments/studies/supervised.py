@@ -26,7 +26,10 @@ TASKS = {
     "molweni": Task("dev", "none", ("molweni",)),  # `general` has learnt from this split
 }
 FITS = {"one store": (LARGE,), "two stores": (LARGE, SMOL_360M)}
-OPTIONS: dict[str, dict[str, Any]] = {LARGE: {}, SMOL_360M: {"layers": range(22), "precision": "bfloat16"}}  # up to its vectors' layer
+OPTIONS: dict[str, dict[str, Any]] = {
+    LARGE: {},
+    SMOL_360M: {"layers": range(22), "precision": "bfloat16"},
+}  # up to its vectors' layer
 SCORES = ("f1", "f1_with_root", "f1_with_type", "f1_with_root_and_type", "calibration_error")
 
 # Each parser's model and its parameters; its F1 of links and of links with types on STAC; and of links on Molweni.

@@ -120,5 +120,5 @@ def warn_of_few_threads(parsed: Iterable[Dialogue], guesser: Guesser | None) -> 
     if tangled := [dialogue.key for dialogue in crowded if max(thread_numbers(dialogue)) < 2]:
         advice = "If it holds several conversations, `jaxdisc threads` untangles them with its default parser."
         if guesser and guesser.name in ("general", "light", "deep"):
-            advice = "That is usual for a meeting, of which the open questions and who answers whom say more."
+            advice = "That is usual for a meeting, of which --topics and --open-questions say more."
         warn(f"This puts a long log of many people into one or two threads: {some(tangled)}. {advice}")
