@@ -1,7 +1,8 @@
 """What is known of each message of a log, from that message and the ones before it alone."""
 
+import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -147,29 +148,17 @@ class History:
 
         text = kept_text(unit.text)
         vocative = VOCATIVE.match(text)
-        addressee = self._addressee(spelling(vocative[1] or vocative[2]), person) if vocative else None
-        if vocative and addressee:
-            text = text[vocative.end() :].lstrip()
-        words = self._vocabulary.read(text)
-        spellings, word_rows, topics = _columns(words)
-        named = [addressee] if addressee else []
-        leads_with_name = addressee is not None
-        if not self._names.keys().isdisjoint(spellings):
-            named += self._take_names(words, person)
-            if words[0] is A_NAME:
-                leads_with_name = True
-                del words[0]
-            spellings, word_rows, topics = _columns(words)
-
-        length = len(words)
-        parent_age = 0
-        if not self._vocabulary.any_language:
+        text, (spellings, word_rows, topics), named, leads_with_name = self._without_names(text, vocative, person)
+        length = len(word_rows)
+        if self._vocabulary.any_language:
+            if not text.isascii() and (unspaced := UNSPACED.findall(text)):
+                length += sum(map(len, unspaced)) // 2
+                named += self._named_within(text.casefold(), person)
+            if not named and "@" in text:
+                named += filter(None, (self._addressee(spelling(name), person) for name in MENTION.findall(text)))
+        else:
             known = UNKNOWN
-        elif not text.isascii() and (unspaced := UNSPACED.findall(text)):
-            length += sum(map(len, unspaced)) // 2
-            named += self._named_within(text.casefold(), person)
-        if self._vocabulary.any_language and not named and "@" in text:
-            named += filter(None, (self._addressee(spelling(name), person) for name in MENTION.findall(text)))
+        parent_age = 0
         if known > 0 and number - known in self._numbers:  # a reply names its parent's speaker, in its way
             parent_age = len(self._numbers) - self._numbers.index(number - known)
             if (other := self._people[self._speakers[-parent_age]]) is not person:
@@ -218,6 +207,25 @@ class History:
         self._numbers.append(number)
         self._remember(speaker, person, named)
         self._new.append((row, word_rows, set(filter(None, topics)), " ".join(spellings)))
+
+    def _without_names(
+        self, text: str, vocative: re.Match[str] | None, speaker: _Person
+    ) -> tuple[str, tuple[tuple, ...], list[_Person], bool]:
+        """The text and its words' columns, without a name that opens it; whom it names; and whether one opens it."""
+        named = []
+        if vocative and (addressee := self._addressee(spelling(vocative[1] or vocative[2]), speaker)):
+            text = text[vocative.end() :].lstrip()
+            named.append(addressee)
+        leads = bool(named)
+        words = self._vocabulary.read(text)
+        columns = _columns(words)
+        if not self._names.keys().isdisjoint(columns[0]):
+            named += self._take_names(words, speaker)
+            if words[0] is A_NAME:
+                leads = True
+                del words[0]
+            columns = _columns(words)
+        return text, columns, named, leads
 
     def _addressee(self, name: str, speaker: _Person) -> _Person | None:
         """Who is meant by a word that is set off as a name. It may be cut short or drawn out, to 3 letters or more."""
@@ -286,8 +294,8 @@ class History:
                 del self._names[name]
 
 
-def _columns(words: Sequence[Word]) -> Iterable[tuple]:
-    return zip(*words, strict=False) if words else ((), (), ())
+def _columns(words: Sequence[Word]) -> tuple[tuple, ...]:
+    return tuple(zip(*words, strict=False)) if words else ((), (), ())
 
 
 def _age(units: int) -> int:
