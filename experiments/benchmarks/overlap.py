@@ -13,12 +13,11 @@ from typing import Any
 import jaxdisc
 from experiments.benchmarks.attention import build, pass_span
 from experiments.measuring import command_line, rounded, save, take_turns
-from experiments.stores import BASE, MINILM, READINGS
+from experiments.stores import BASE, READINGS
 
 OVERLAPS = (0.5, 0.2)
 # A model, the ready parser that reads it, a file of DATA, and how many of its logs.
 RUNS = {
-    "minilm": (MINILM, "general", "irc_ubuntu/dev.jsonl", 10),
     "base": (BASE, "stac", "irc_ubuntu/dev.jsonl", 4),
     "long": (BASE, "stac", "irc/2004-11-15_03.ascii.txt", 1),
 }

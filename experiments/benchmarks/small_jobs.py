@@ -28,7 +28,7 @@ CHAT = "Ann: anyone has wood?\nBob: no, sorry\nCy: I do, for a sheep\n"
 CORPUS_BYTES = 200e6
 DIALOGUES = 10_000
 ROUNDS = 5
-PARTS = ("parse", "threads", "select", "report", "csv", "jsonl")
+PARTS = ("parse", "select", "report", "csv", "jsonl")
 
 
 def copies_of_stac(data: Path) -> Iterator["jaxdisc.Dialogue"]:
@@ -121,8 +121,6 @@ def measure(part: str, data: Path, earlier: Path, stores: list[Path], folder: Pa
     if part == "parse":
         parse = ("parse", chat, "--parser", "stac")
         yield part, short(ours=command(OURS, *parse), earlier=command(earlier, *parse))
-    elif part == "threads":
-        yield part, short(ours=command(OURS, "threads", chat))
     elif part == "select":
         for store in stores:
             ours, theirs = (command(tree, "select", store) for tree in (OURS, earlier))

@@ -13,6 +13,7 @@ from jaxdisc.conversations.words import Words, in_batches, paired, slots
 # calls for a response in a meeting. The outputs after those are some of a meeting's other dialogue acts.
 QUESTION, OPENING, ANSWER, ELICITING = range(4)
 
+_BY_ITS_MARK = 2.5  # a logit
 _LEAST_MARKS = 20
 _KNOWN_LANGUAGE = 0.3  # the mean chance that the model gives marked questions
 _MOST_TEXTS, _BITS, _PENALTY = 10_000, 20, 2.0
@@ -102,7 +103,9 @@ def read(words: Words, model: tuple[learnt.Arrays, learnt.Lookup] | None = None)
 
 def adapted(logits: np.ndarray, marked: np.ndarray, texts: Sequence[str]) -> np.ndarray:
     """In a language that the model does not know, it misses the log's marked questions. Then it learns from those."""
-    if marked.sum() < _LEAST_MARKS or learnt.sigmoid(logits[marked]).mean() > _KNOWN_LANGUAGE:
+    if marked.sum() < _LEAST_MARKS:  # too few to learn from, or to tell whether the language is known
+        return np.where(marked, np.maximum(logits, _BY_ITS_MARK), logits)
+    if learnt.sigmoid(logits[marked]).mean() > _KNOWN_LANGUAGE:
         return logits
     sample = slice(None, None, len(texts) // _MOST_TEXTS + 1)
     rows, owners = _own_features(Words(texts[sample]))

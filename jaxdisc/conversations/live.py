@@ -180,7 +180,8 @@ class Live:
                 raise ValueError("a message or a thread is out of range")
 
         for row in state["recent"]:
-            index, thread, speaker, text, time, reply_to = [*row, None] if state["version"] == 1 else row
+            index, thread, speaker, text, time = row[:5]
+            (reply_to,) = [None] if state["version"] == 1 else row[5:]
             if not (reply_to is None or (_is_count(reply_to) and reply_to < index)):
                 raise ValueError("a parent is out of range")
             self._recent[index] = _Held(thread, _unit(speaker, text, time), reply_to)

@@ -15,6 +15,7 @@ from jaxdisc.conversations.evidence import Evidence
 from jaxdisc.conversations.linked import LinkedLog
 from jaxdisc.conversations.speech import CONTENT
 from jaxdisc.corpus.notices import is_notice
+from jaxdisc_storage.dialogue import GUESS
 
 STATUSES = ("unanswered", "waiting for a helper", "waiting for the asker", "solved", "no question")
 UNANSWERED, FOR_HELPER, FOR_ASKER, SOLVED, NO_QUESTION = STATUSES
@@ -239,7 +240,7 @@ class Requests(list[Request]):
         of = self._of
         after = range(len(of.who))[request.last + 1 : request.last + 1 + _SAME_BREATH[1]]
         for unit in islice((u for u in after if of.who[u] != request.asker), 3 if self._log.speech.spoken else 1):
-            if of.trust[unit] == 1:
+            if self._log.origins[unit] != GUESS:  # its parent is known, or that it starts a thread
                 return
             hours = abs(of.seconds[unit] - of.seconds[request.last]) / 3600
             odds = of.follows[unit] - (0 if math.isnan(hours) else math.log1p(hours) / 2)

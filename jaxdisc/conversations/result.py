@@ -19,6 +19,7 @@ from jaxdisc.conversations.requests import Request
 from jaxdisc.conversations.rows import Answered, IndexRow, OpenQuestion, Rows, Topic, Total, first_and_last
 from jaxdisc.corpus.excerpts import excerpt
 from jaxdisc.corpus.joining import is_dated
+from jaxdisc.corpus.times import check_waits
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.output import conversations, formats, views
 from jaxdisc.spreadsheets import frame
@@ -72,6 +73,9 @@ class Threads(Sequence[Thread]):
     def open_questions(self) -> Rows[OpenQuestion]:
         """What somebody still has to answer: a row for each request, however often it was made."""
         self._warn_of_one_speaker()
+        for digest in self._digests:
+            units = digest.log.units
+            check_waits(((units[request.question], units[-1]) for request in digest.open), repr(digest.log.key))
         ends = ends_of([log.graph for log in self._logs], [log.seconds for log in self._logs])
         rows = (
             _open_question(digest, request, end)

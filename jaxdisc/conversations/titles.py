@@ -28,6 +28,8 @@ def thread_title(log: LinkedLog, members: Sequence[int], question: int | None) -
     """A sentence of the opening question, or else of the first message that has a telling one."""
     best = (-1.0, "")
     for index in members[:5] if question is None else [question, *members[:4]]:
+        if question is not None and best[0] > 0 and log.units[index].speaker != log.units[question].speaker:
+            continue  # an answer is no title for a question that names its subject
         if (own := _best_sentence(log.units[index].text))[0] > best[0] + (best[0] > 0):
             best = own
         if best[0] >= _ENOUGH:

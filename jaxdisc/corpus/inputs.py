@@ -11,8 +11,8 @@ from jaxdisc.corpus.label_files import Version
 from jaxdisc.corpus.labels import Labels, join_labels
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.readers.pages import is_later_page
-from jaxdisc.corpus.sources import Corpus, Source, _with_unique_ids, read_corpus, sources_of
-from jaxdisc.corpus.splits import choose_split, holds_out_test, splits_of
+from jaxdisc.corpus.sources import Corpus, Source, read_corpus, sources_of, with_unique_ids
+from jaxdisc.corpus.splits import choose_split, has_only_corpus_splits, holds_out_test, splits_of
 from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, InputError, Store
 from jaxdisc_storage.locations import local_paths
@@ -68,7 +68,8 @@ def read_inputs(
     name = _name(sources) if store is None else str(store.path)
     corpus = _read(sources, split, labels, input_format) if store is None else store
     left_out = []
-    if split is None and test_by_default and holds_out_test(corpus):
+    by_itself = store is not None or has_only_corpus_splits(corpus)  # with nobody's own files beside it
+    if split is None and test_by_default and by_itself and holds_out_test(corpus):
         split = "test"
         left_out = [other for other in splits_of(corpus) if other != split]
     dialogues = choose_split(corpus, split, name)
@@ -93,10 +94,10 @@ def _read(
     logs = joined(own, files)
     if labels is not None and len(logs) < len(apart):
         with warnings.catch_warnings(action="ignore"), suppress(InputError):
-            join_labels(list(_with_unique_ids(iter(logs))), "", labels, input_format)
+            join_labels(list(with_unique_ids(iter(logs))), "", labels, input_format)
             apart = logs
         logs = apart
-    return list(_with_unique_ids(iter(logs)))
+    return list(with_unique_ids(iter(logs)))
 
 
 def is_one_store(sources: list[Source]) -> bool:

@@ -15,7 +15,8 @@ from typing import Any
 from jaxdisc.corpus.known import laid_over, without_guesses
 from jaxdisc.corpus.times import day_of, timeline
 from jaxdisc.wording import counted, printable
-from jaxdisc_storage import Dialogue, Unit
+from jaxdisc_storage import Dialogue, Link, Unit
+from jaxdisc_storage.dialogue import FILE
 
 _DATE_OR_COPY = re.compile(r"(?<!\d)(?:19|20)\d\d(?:[-_.]?\d\d){0,2}(?!\d)|\(\d+\)|#\d+$")
 _RESEARCH_SPLITS = ("train", "dev", "test")
@@ -204,4 +205,9 @@ def _merged(
         links = tuple(replace(k, parent=own[k.parent], dependent=own[k.dependent]) for k in part.links or ())
         known |= {link.dependent for link in links}
         whole = laid_over(replace(whole, links=links, labelled=tuple(sorted(known))), whole)
-    return whole
+    outside = older.outside_replies + newer.outside_replies if _have_ids(older.units, newer.units) else ()
+    by_id = {unit.source_id: place for place, unit in enumerate(units)} if outside else {}
+    found = {by_id[id]: by_id[to] for id, to in outside if id != to and id in by_id and to in by_id}
+    links = tuple(Link(parent, unit, origin=FILE) for unit, parent in found.items())
+    whole = laid_over(replace(whole, links=links, labelled=tuple(found)), whole)
+    return replace(whole, outside_replies=tuple(pair for pair in outside if pair[1] not in by_id))

@@ -80,7 +80,7 @@ def each_dialogue(corpus: Corpus | None, input_format: str | InputFormat | None 
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     sources = [s for s in sources if not (isinstance(s, str | os.PathLike) and is_later_page(s, paths))]
     runs = groupby(enumerate(sources, 1), key=lambda item: isinstance(item[1], Dialogue))
-    return _with_unique_ids(chain.from_iterable(_read_run(list(run), options) for _, run in runs))
+    return with_unique_ids(chain.from_iterable(_read_run(list(run), options) for _, run in runs))
 
 
 def _read_run(sources: list[tuple[int, Source]], options: InputFormat) -> Iterator[Dialogue]:
@@ -255,7 +255,7 @@ def _odd_units(dialogue: Dialogue) -> list[tuple[int, str]]:
     return [(at, unit.text) for at, unit in enumerate(dialogue.units) if not 0 < len(unit.text.strip()) <= _LONG]
 
 
-def _with_unique_ids(dialogues: Iterator[Dialogue]) -> Iterator[Dialogue]:
+def with_unique_ids(dialogues: Iterator[Dialogue]) -> Iterator[Dialogue]:
     seen = set()
     for dialogue in dialogues:
         if (key := dialogue.key) in seen:

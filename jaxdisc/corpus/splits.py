@@ -21,14 +21,18 @@ def splits_of(source: Store | Sequence[Dialogue]) -> list[str]:
     return list(source.splits if isinstance(source, Store) else dict.fromkeys(d.split for d in source))
 
 
+def has_only_corpus_splits(source: Store | Sequence[Dialogue]) -> bool:
+    return set(splits_of(source)) <= set(_WORDS.values())
+
+
 def holds_out_test(source: Store | Sequence[Dialogue]) -> bool:
     """Whether "test" is a research corpus's test split, and not just a word in the name of somebody's file."""
     splits = set(splits_of(source))
     if "test" not in splits:
         return False
-    if "train" in splits and splits <= set(_WORDS.values()):
-        return True
     test = source.dialogues("test") if isinstance(source, Store) else [d for d in source if d.split == "test"]
+    if "train" in splits and has_only_corpus_splits(source) and len(test) > 1:  # somebody's log is one dialogue
+        return True
     return any(link.origin == LABEL for dialogue in test for link in dialogue.links or ())
 
 

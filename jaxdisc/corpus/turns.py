@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import compress, groupby, islice
 from operator import attrgetter
@@ -174,6 +174,7 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
     position = {turns[number].id: number for number in reversed(involved)}
     links: list[Link] = []
     labelled = []
+    outside = []
     parsed = False
     for number in involved:
         if (turn := turns[number]).replies is GUESSED_START:
@@ -183,6 +184,7 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
             for reply in turn.replies:
                 if (parent := position.get(reply.to, number)) == number:
                     origin.count("ignored {reply-to link} pointing nowhere or at its own message", turn.place)
+                    outside.append((turn.id, reply.to))
                 else:
                     own = reply.origin or (stream.origin if reply.confidence is None else GUESS)
                     links.append(Link(parent, number, reply.type, reply.confidence, own))
@@ -195,7 +197,8 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
     ]
     turns.clear()
     known = _known(units, links, labelled, stream.explicit and bool(labelled or parsed))
-    return Dialogue(stream.id, stream.split or origin.split, tuple(units), *known, url_template=stream.url_template)
+    dialogue = Dialogue(stream.id, stream.split or origin.split, tuple(units), *known)
+    return replace(dialogue, url_template=stream.url_template, outside_replies=tuple(outside))
 
 
 def with_labels(like: Dialogue, units: Sequence[Unit], links: Sequence[Link], labelled: Collection[int]) -> Dialogue:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from jaxdisc.conversations.linked import Message, Thread
 from jaxdisc.conversations.rows import At, Topic
+from jaxdisc.corpus.clock import NO_YEAR
 from jaxdisc.corpus.times import written_time
 from jaxdisc.printing import table
 from jaxdisc.wording import counted, printable
@@ -17,6 +18,7 @@ from jaxdisc_storage import Unit
 
 _PEOPLE_SHOWN = 8
 _UNSURE = 0.5
+_STAND_IN_YEAR = re.compile("|".join(f"{NO_YEAR + year}-" for year in range(4)))
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>|~&$#]")
 
 
@@ -121,9 +123,9 @@ def time_of(message: Message) -> str:
 def span(first: At, last: At) -> str:
     """Two `at`s for a reader: to the minute, with a date once; or H:MM:SS into a recording."""
     start, end = map(_moment, (first, last))
-    if start == end:
-        return start
-    return f"{start} to {end[11:] if start[10:11] == ' ' and start[:11] == end[:11] else end}"
+    if start != end:
+        start += f" to {end[11:] if start[10:11] == ' ' and start[:11] == end[:11] else end}"
+    return _STAND_IN_YEAR.sub("", start)
 
 
 def _moment(at: At) -> str:

@@ -89,6 +89,7 @@ class Dialogue:
             output has only those that it was given.
         url_template: The web address of its messages, in which `{id}` stands for a unit's `source_id`, and `{digits}`
             for that without its dots. Two dialogues are equal whatever it is.
+        outside_replies: For each reply to a message that its file lacks, the ids of both. No record keeps them.
 
     Example:
         >>> Dialogue("lunch", "dev", (Unit("Mara", "noon?"), Unit("Tobi", "yes")), links=(Link(0, 1),))
@@ -101,6 +102,7 @@ class Dialogue:
     links: tuple[Link, ...] | None = None
     labelled: tuple[int, ...] | None = None
     url_template: str | None = field(default=None, compare=False, kw_only=True)
+    outside_replies: tuple[tuple[str, str], ...] = field(default=(), compare=False, kw_only=True)
 
     _draw: ClassVar[Callable[[Dialogue], str] | None] = None  # set by whoever can draw one, as jaxdisc does
 

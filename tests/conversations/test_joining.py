@@ -91,10 +91,11 @@ def test_logs_without_dates_join_where_they_overlap(tmp_path):
 
 
 def test_the_links_of_both_exports_are_kept(tmp_path):
-    rows = [[*row, {3: 5001, 9: 5006, 18: 5007}.get(n, "")] for n, row in enumerate(messages(20))]
+    rows = [[*row, {3: 5001, 9: 5006, 18: 5007, 19: 5002}.get(n, "")] for n, row in enumerate(messages(20))]
     files = [export(tmp_path / f"{n}.csv", own, more=["reply_to"]) for n, own in enumerate((rows[:12], rows[6:]))]
-    given = {m.index: m.parent for thread in by_light(files) for m in thread.messages if m.given}
-    assert given == {3: 1, 9: 6, 18: 7}
+    with pytest.warns(jaxdisc.InputWarning, match="pointing nowhere"):
+        given = {m.index: m.parent for thread in by_light(files) for m in thread.messages if m.given}
+    assert given == {3: 1, 9: 6, 18: 7, 19: 2}
 
 
 def test_labels_of_the_exports_apart_still_hold_and_so_do_those_of_the_joined_log(tmp_path):

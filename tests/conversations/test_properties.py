@@ -58,6 +58,7 @@ def test_a_thread_is_a_connected_part_and_a_message_has_its_nearest_parent(expec
             assert (message.origin != "guess") == (unit in log.labelled)
 
 
+@pytest.mark.filterwarnings("ignore:.*--time-order")
 def test_the_views_agree_with_the_links_and_with_each_other(expected):
     found = jaxdisc.threads(LOGS, parser="light")
     links = dict(zip((log.key for log in LOGS), expected, strict=True))

@@ -68,7 +68,10 @@ def test_every_command_line_still_parses():
 
 @pytest.mark.parametrize(("command", "output"), recorded("printed").items(), ids=list(recorded("printed")))
 def test_commands_print_the_same_of_released_files(command, output):
-    assert_holds(record.printed(command), output, command)
+    printed = record.printed(command)
+    if "--open-questions" in command:  # as the changelog says, one whose asker answered a question back is open too
+        assert printed.pop(0)["text"] == "my wifi drops every hour, any idea why?"
+    assert_holds(printed, output, command)
 
 
 @pytest.mark.slow
