@@ -2,7 +2,7 @@
 
 python -m experiments.benchmarks.fit STORE [--against CHECKOUT] [--rounds N]
 
-STORE holds BART-base's attention for 250 or more of STAC's dialogues. CHECKOUT is a folder with another version of the
+STORE holds BART-base's attention for STAC's dev split. CHECKOUT is a folder with another version of the
 repository. The two take turns, each with a compilation cache of its own that starts empty.
 """
 

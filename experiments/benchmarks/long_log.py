@@ -1,9 +1,4 @@
-"""`convert` and `threads --parser light` on one long log, in CPU time and peak memory.
-
-python -m experiments.benchmarks.long_log DATA [--messages N]
-
-DATA holds the folder `irc_ubuntu`, whose logs are repeated, as CSV and as JSON Lines with a message a line.
-"""
+"""The long log of the benchmarks: Ubuntu IRC's messages repeated, as CSV or as JSON Lines with a message a line."""
 
 import csv
 import json
@@ -14,9 +9,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from experiments.measuring import command_line, peak_gigabytes, rounded, save
+from experiments.measuring import peak_gigabytes, rounded
 
 COLUMNS = ("id", "time", "speaker", "text", "reply_to")
 START = datetime(2024, 1, 1)
@@ -49,22 +43,3 @@ def usage(*arguments: object) -> dict[str, float]:
     if process.returncode:
         raise RuntimeError(f"{process.args!r} failed.")
     return rounded({"cpu_seconds": used.ru_utime + used.ru_stime, "peak_gigabytes": peak_gigabytes(used)})
-
-
-def measure(log: Path) -> dict[str, object]:
-    convert = usage("convert", log)
-    threads = usage("threads", log, "--parser", "light")
-    ratio = round(threads["cpu_seconds"] / convert["cpu_seconds"], 2)
-    return {"megabytes": round(log.stat().st_size / 1e6), "convert": convert, "threads": threads, "cpu_ratio": ratio}
-
-
-if __name__ == "__main__":
-    parser = command_line(__doc__)
-    parser.add_argument("--messages", type=int, default=1_000_000)
-    args = parser.parse_args()
-    figures = {"messages": args.messages}
-    with TemporaryDirectory() as folder:
-        for kind in ("csv", "jsonl"):
-            write_log(log := Path(folder, f"log.{kind}"), messages(args.data, args.messages))
-            figures[kind] = measure(log)
-    save("long_log", figures)
