@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-import jaxdisc
 from jaxdisc import Link
-from tests.support.builders import SAMPLE, build_real, write_corpus, write_store
+from tests.support.builders import SAMPLE, write_corpus, write_store
 from tests.support.page import contents_of, help_log
 
 CUES_ONLY = Path(__file__).parent / "release/0.1.0/cues.parser"
@@ -39,11 +38,8 @@ def sources(tmp_path):
     }
 
 
-@pytest.mark.parametrize("parser", ["light", CUES_ONLY, pytest.param("general", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("parser", ["light", CUES_ONLY, "general"])
 def test_the_commands_agree(cli, sources, tmp_path, parser):
-    if parser == "general":
-        model = jaxdisc.load_parser("general").identity.model
-        sources["a store"] = [build_real(LOGS, tmp_path / "real", model).path]
     for labels in ([], ["--labels", write_corpus(tmp_path / "labels.jsonl", LABELS)]):
         found = []
         for name, source in sources.items():

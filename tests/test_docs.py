@@ -17,6 +17,7 @@ TEXT = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 EXAMPLES = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
 
 
+@pytest.mark.filterwarnings("ignore:.*the base parser scores higher")  # than a fit on a tiny random model
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
 def test_python_examples_run_and_are_short(example, sample_store, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

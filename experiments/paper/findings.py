@@ -71,7 +71,10 @@ class Findings:
         def trees(subset: str, _: tuple[int, int]) -> list[jaxdisc.Dialogue]:
             parents = iter(arrays["oracle:parents" if subset == "all" else "projective:parents"].tolist())
             return [
-                replace(d, links=tuple(map(jaxdisc.Link, islice(parents, len(d.units) - 1), range(1, len(d.units)))))
+                d.with_guesses(
+                    jaxdisc.Link(parent, unit, origin="guess")
+                    for unit, parent in enumerate(islice(parents, len(d.units) - 1), 1)
+                )
                 for d in gold.splits["test"]
             ]
 

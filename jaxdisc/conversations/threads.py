@@ -47,8 +47,7 @@ def threads(
     Args:
         source: Anything that `read_corpus` takes: one file or several, a folder, a store.
         split: Only this one. By default, every dialogue.
-        parser: The name of a ready parser, a file from `fit`, or a `Parser`. On a store of another model, `light`
-            stands in for `general`.
+        parser: The name of a ready parser, a file from `fit`, or a `Parser`.
         labels: A corpus, or several, whose labelled units keep their parents, such as a download of the page.
         person: Show only what this speaker takes part in. Letter case does not matter.
         staff: The helpers, as a list or with commas between them. By default, those who mostly answer.

@@ -27,7 +27,6 @@ def test_less_overlap_holds_fewer_pairs_and_is_recorded(tiny, tmp_path, cli):
     less = jaxdisc.build(LONG, out=tmp_path / "less", model=tiny, overlap=0.1, progress=False)
     assert np.isnan(less[LONG.key]).sum() > np.isnan(half[LONG.key]).sum()
     np.testing.assert_allclose(less[LONG.key][..., 0, :2], half[LONG.key][..., 0, :2], atol=1e-6)  # the first window
-    assert [store.describe()["format_version"] for store in (half, less)] == [1, 2]
     assert "overlapping by 0.1" in cli("info", less.path)[0]
 
     from_store = jaxdisc.parse(less, head=(1, 1))

@@ -116,6 +116,7 @@ def test_a_download_keeps_the_labels_of_other_splits(visit, store, tmp_path):
     assert saved_labels(page, tmp_path)[-1] == labels[1]
 
 
+@pytest.mark.filterwarnings("ignore:.*--time-order")
 def test_the_script_agrees_with_the_command_on_untidy_links(visit, tmp_path):
     logs = [random_log(seed) for seed in range(25)]
     page = visit(threads_page(tmp_path, logs))
