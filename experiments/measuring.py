@@ -42,6 +42,18 @@ def side_by_side(rounds: int, **functions: Callable[[], object]) -> dict[str, fl
     return {name: median(seconds[1:]) for name, seconds in times.items()}  # the first fills caches
 
 
+def usage_of(*arguments: object) -> dict[str, float]:
+    """Of a whole Python process that has the machine to itself. The CPU's time is summed over its threads."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, used = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise RuntimeError(f"{process.args!r} failed.")
+    seconds = {"seconds": time.perf_counter() - start, "cpu_seconds": used.ru_utime + used.ru_stime}
+    return rounded(seconds | {"peak_gigabytes": peak_gigabytes(used)})
+
+
 def peak_gigabytes(usage: Any) -> float:
     """Of a process's usage, as `os.wait4` gives it."""
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9

@@ -6,15 +6,13 @@ The log repeats the messages of three chats, 40 seconds apart, without their lin
 """
 
 import csv
-import os
-import sys
 from datetime import datetime, timedelta
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from experiments.answers.data import records
-from experiments.measuring import command_line, peak_gigabytes, rounded, save
+from experiments.measuring import command_line, rounded, save, usage_of
 
 CHATS = {"chat_telegram_busy": "dev", "chat_discord_meshcore": "dev", "chat_discord_pyscript": "train"}
 VIEWS = ("", "--index", "--open-questions", "--answers", "--people", "--topics")
@@ -31,12 +29,8 @@ def write_log(data: Path, messages: int, path: Path) -> None:
 
 def run(log: Path, view: str) -> tuple[float, float]:
     """CPU seconds, and gigabytes at the peak."""
-    command = [sys.executable, "-m", "jaxdisc", "threads", str(log), "--parser", "light", *view.split()]
-    quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet), 0)
-    if status:
-        raise RuntimeError(f"{command} failed.")
-    return usage.ru_utime + usage.ru_stime, peak_gigabytes(usage)
+    used = usage_of("-m", "jaxdisc", "threads", log, "--parser", "light", *view.split())
+    return used["cpu_seconds"], used["peak_gigabytes"]
 
 
 if __name__ == "__main__":

@@ -2,15 +2,10 @@
 
 import csv
 import json
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
-
-from experiments.measuring import peak_gigabytes, rounded
 
 COLUMNS = ("id", "time", "speaker", "text", "reply_to")
 START = datetime(2024, 1, 1)
@@ -33,13 +28,3 @@ def write_log(path: Path, rows: Iterator[tuple[str, ...]]) -> None:
             csv.writer(file).writerows(rows)
         else:
             file.writelines(json.dumps(dict(zip(COLUMNS, row, strict=True))) + "\n" for row in rows)
-
-
-def usage(*arguments: object) -> dict[str, float]:
-    """Of a whole `jaxdisc` process, summed over its threads."""
-    process = subprocess.Popen([sys.executable, "-m", "jaxdisc", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{process.args!r} failed.")
-    return rounded({"cpu_seconds": used.ru_utime + used.ru_stime, "peak_gigabytes": peak_gigabytes(used)})

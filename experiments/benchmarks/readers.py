@@ -17,8 +17,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import jaxdisc
-from experiments.benchmarks.long_log import COLUMNS, messages, usage, write_log
-from experiments.measuring import RESULTS, command_line, save
+from experiments.benchmarks.long_log import COLUMNS, messages, write_log
+from experiments.measuring import RESULTS, command_line, save, usage_of
 
 SIZES = (2_000, 200_000)
 
@@ -169,7 +169,7 @@ def measure(data: Path, name: str, size: int) -> dict[str, float]:
         # In another process, since a job's peak memory is at least ours
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             pool.submit(write, data, size, Path(folder, name)).result()
-        return usage("convert", Path(folder, name))
+        return usage_of("-m", "jaxdisc", "convert", Path(folder, name))
 
 
 if __name__ == "__main__":

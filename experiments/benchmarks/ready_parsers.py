@@ -7,33 +7,20 @@ DATA holds the folders `irc` and `irc_ubuntu`. CHECKOUT is a folder with another
 """
 
 import csv
-import os
-import subprocess
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from experiments.benchmarks.long_log import COLUMNS, messages, write_log
 from experiments.benchmarks.small_jobs import OURS, command
-from experiments.measuring import command_line, peak_gigabytes, rounded, save
+from experiments.measuring import command_line, save, usage_of
 
 TINY = 4  # messages of a tiny dialogue
 
 
 def usage(checkout: Path, log: Path, parser: str, rounds: int) -> dict[str, float]:
     """Of the quickest run."""
-    runs = []
-    for _ in range(rounds):
-        arguments = command(checkout, "threads", log, "--parser", parser)
-        start = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise RuntimeError(f"{process.args!r} failed.")
-        runs.append((time.perf_counter() - start, used.ru_utime + used.ru_stime, peak_gigabytes(used)))
-    return rounded(dict(zip(("seconds", "cpu_seconds", "peak_gigabytes"), min(runs), strict=True)))
+    runs = (usage_of(*command(checkout, "threads", log, "--parser", parser)) for _ in range(rounds))
+    return min(runs, key=lambda run: run["seconds"])
 
 
 def main(data: Path, against: Path | None) -> None:
