@@ -1,6 +1,5 @@
 """Untangle chats, and find which utterance answers which in a dialogue. `__init__.pyi` lists the public names."""
 
-from importlib import import_module
 from typing import Any
 
 import lazy_loader
@@ -17,9 +16,4 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:  # such as a submodule, whose importer must not wait for the lock
         raise AttributeError(f"module 'jaxdisc' has no attribute {name!r}")
     with IMPORTING:
-        import_module("jaxdisc_storage").Dialogue._draw = _draw  # for notebooks
         return _load(name)
-
-
-def _draw(dialogue: Any) -> str:
-    return str(__getattr__("draw")(dialogue))

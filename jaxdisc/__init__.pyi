@@ -15,6 +15,7 @@ from .metrics.evaluate import Evaluation as Evaluation
 from .metrics.evaluate import evaluate as evaluate
 from .output.formats import render as render
 from .output.formats import to_frame as to_frame
+from .output.formats import to_networkx as to_networkx
 from .output.page.report import report as report
 from .output.svg import draw as draw
 from .parser.parser import Parser as Parser

@@ -51,7 +51,7 @@ def parse(
     overlap: float | None = None,
     input_format: str | InputFormat | None = None,
     progress: bool = True,
-) -> list[Dialogue]:
+) -> Trees:
     """Predict the links of some dialogues, by a parser, by one head, or by a strategy.
 
     Args:

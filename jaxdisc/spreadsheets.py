@@ -42,15 +42,6 @@ def _starts_formula(text: str) -> bool:
     return bare.startswith(("\t", "\r")) or bare.lstrip().startswith(("=", "+", "-", "@"))
 
 
-def frame(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Any:
-    try:
-        import pandas
-    except ImportError as error:
-        raise ImportError("`to_frame` needs pandas: install jaxdisc's `pandas` extra.") from error
-    table = pandas.DataFrame(list(rows), columns=columns)
-    return table.astype({"parent": "Int64"}) if "parent" in columns else table
-
-
 class Sheet(Iterator[str]):
     """A table that is written once, a row at a time. As an iterator it gives the lines of its CSV."""
 

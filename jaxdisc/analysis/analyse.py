@@ -13,6 +13,7 @@ from jaxdisc.metrics.links import Pair, has_gold, last_pairs, pairs, why_no_gold
 from jaxdisc.metrics.structure import Shape, shape, shape_rows
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc_storage import Dialogue, InputError
+from jaxdisc_storage.extras import frame_of
 
 Scores = dict[str, Any]  # the keys of `_scores`
 _FARTHEST = 10  # links at least this long share a row
@@ -50,15 +51,22 @@ class Analysis(Printed):
         """The fields, ready for JSON."""
         return asdict(self)
 
-    def _blocks(self) -> list[Block]:
-        parts = {
+    def to_frame(self) -> Any:
+        """A DataFrame of scores, with a row for each `row` of each breakdown, which `by` names. It needs pandas."""
+        parts = self._parts().items()
+        return frame_of([{"by": by, "row": row} | scores for by, rows in parts for row, scores in rows.items()])
+
+    def _parts(self) -> dict[str, dict[str, Scores]]:
+        return {
             "links": {"all": self.overall} | self.by_kind,
             "distance": self.by_distance,
             "units": self.by_length,
             "group": self.by_group,
         }
+
+    def _blocks(self) -> list[Block]:
         shapes = Table([["shape", "predicted", "gold"], *shape_rows([self.shape, self.gold_shape])], "<>>")
-        return [*(_table(title, rows) for title, rows in parts.items() if rows), shapes]
+        return [*(_table(title, rows) for title, rows in self._parts().items() if rows), shapes]
 
 
 def analyse(predicted: Corpus, gold: Corpus, *, group: Callable[[Dialogue], str] | None = None) -> Analysis:

@@ -15,6 +15,7 @@ from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import counted, some
 from jaxdisc_storage import Dialogue
 from jaxdisc_storage.dialogue import GUESS
+from jaxdisc_storage.extras import frame_of
 
 _COUNTS = {
     "dialogues": "dialogues",
@@ -59,6 +60,11 @@ class Audit(Printed):
     def to_dict(self) -> dict[str, Any]:
         """As `jaxdisc audit --json` prints it."""
         return asdict(self)
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each `split`: its counts, `last_f1`, and the trees' shape. It needs pandas."""
+        rows = [{"split": name} | split | split["shape"] for name, split in self.splits.items()]
+        return frame_of(rows).drop(columns=["shape", "types"])
 
     def _blocks(self) -> list[Block]:
         splits = list(self.splits.values())

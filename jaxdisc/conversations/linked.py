@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -17,6 +18,7 @@ from jaxdisc.corpus.notices import is_notice
 from jaxdisc.corpus.times import timeline
 from jaxdisc_storage import Dialogue, Link
 from jaxdisc_storage.dialogue import GUESS
+from jaxdisc_storage.extras import frame
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +74,10 @@ class Thread:
     id: str
     title: str
     status: str
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each message, and the fields of `Message` as columns. It needs pandas."""
+        return frame(Message.__slots__, map(astuple, self.messages))
 
     @property
     def people(self) -> tuple[str, ...]:

@@ -22,9 +22,10 @@ from jaxdisc.corpus.joining import is_dated
 from jaxdisc.corpus.times import check_waits
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.output import conversations, formats, views
-from jaxdisc.spreadsheets import frame
 from jaxdisc.wording import check_choice, warn
 from jaxdisc_storage import Dialogue, InputError
+from jaxdisc_storage.dialogue import Dialogues
+from jaxdisc_storage.extras import frame
 
 VIEWS = ("threads", "index", "open_questions", "answers", "people", "topics")
 
@@ -47,9 +48,9 @@ class Threads(Sequence[Thread]):
         self._person = person
 
     @property
-    def dialogues(self) -> list[Dialogue]:
+    def dialogues(self) -> Dialogues:
         """Every log whole and in order, with one parent a unit or none, whatever the filters."""
-        return [log.dialogue for log in self._logs]
+        return Dialogues(log.dialogue for log in self._logs)
 
     def __len__(self) -> int:
         return len(self._members)
@@ -122,6 +123,14 @@ class Threads(Sequence[Thread]):
     def to_frame(self) -> Any:
         """A DataFrame with a row for each message, and the columns of the CSV. It needs pandas."""
         return frame(*formats.table_with_given(self._numbered()))
+
+    def to_networkx(self) -> Any:
+        """A graph of the threads, whose nodes are (`split/id`, index) and have their `thread`. It needs networkx."""
+        graph = self.dialogues.to_networkx()
+        shown = {(digest.log.key, at): digest.log.threads[at] for digest, members in self._members for at in members}
+        graph.remove_nodes_from([node for node in graph if node not in shown])
+        graph.add_nodes_from((node, {"thread": thread}) for node, thread in shown.items())
+        return graph
 
     def render(self, format: str = "text", show: str = "threads") -> str:
         """What `jaxdisc threads` prints.

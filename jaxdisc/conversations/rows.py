@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 from typing import Any, Generic, TypeVar
 
 from jaxdisc.conversations.linked import Message
-from jaxdisc.spreadsheets import frame
 from jaxdisc_storage import Unit
+from jaxdisc_storage.extras import frame
 
 Row = TypeVar("Row")
 At = str | float | None

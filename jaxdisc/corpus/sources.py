@@ -28,6 +28,7 @@ from jaxdisc.corpus.timing import timed
 from jaxdisc.corpus.turns import Stream, Turn, linked
 from jaxdisc.wording import check_choice, counted, printable, some, warn
 from jaxdisc_storage import Dialogue, InputError, Store, is_store, open_store
+from jaxdisc_storage.dialogue import Dialogues
 from jaxdisc_storage.locations import local_paths, split_and_place
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ _OTHER_HALF = {".conllu": ".rels", ".rels": ".conllu"}
 summaries = logging.getLogger("jaxdisc.corpus")  # at the level DEBUG, which `convert` shows
 
 
-def read_corpus(corpus: Corpus | None = None, *, input_format: str | InputFormat | None = None) -> list[Dialogue]:
+def read_corpus(corpus: Corpus | None = None, *, input_format: str | InputFormat | None = None) -> Dialogues:
     """Read dialogues from files, folders, stores or memory.
 
     Args:
@@ -66,7 +67,7 @@ def read_corpus(corpus: Corpus | None = None, *, input_format: str | InputFormat
         >>> read_corpus("dev=" + str(SAMPLE))[0].split
         'dev'
     """
-    return list(each_dialogue(corpus, input_format))
+    return Dialogues(each_dialogue(corpus, input_format))
 
 
 def each_dialogue(corpus: Corpus | None, input_format: str | InputFormat | None = None) -> Iterator[Dialogue]:

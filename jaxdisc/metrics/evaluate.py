@@ -15,9 +15,10 @@ from jaxdisc.metrics.links import has_gold, has_guesses, micro_f1, warn_of_missi
 from jaxdisc.metrics.scores import calibration_error, counts_by_dialogue, link_scores, paired_interval, type_scores
 from jaxdisc.metrics.threads import thread_scores
 from jaxdisc.printing import Block, Printed, Table, figure
-from jaxdisc.wording import counted, some, warn
+from jaxdisc.wording import check_choice, counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
 from jaxdisc_storage.dialogue import FILE, LABEL
+from jaxdisc_storage.extras import frame, frame_of
 
 _LINK_AND_REL = "f1_with_root_and_type"
 _ROWS = {
@@ -31,6 +32,7 @@ _ROWS = {
     "direct_recall": "direct recall",
     "indirect_precision": "indirect precision",
     "indirect_recall": "indirect recall",
+    "calibration_error": "calibration error",
 }
 _THREAD_ROWS = {
     "one_to_one": "threads: one-to-one",
@@ -121,6 +123,32 @@ class Evaluation(Printed):
         """As `jaxdisc evaluate --json` prints it."""
         return asdict(self) | {"last_f1": self.last_f1, "last_f1_with_root": self.last_f1_with_root}
 
+    def to_frame(self, rows: str = "measures") -> Any:
+        """The scores as a DataFrame. It needs pandas.
+
+        Args:
+            rows: "measures" gives a row for each `measure`, with the scores `predicted`, `last` and `rule`, and under
+                `against` also `other`, `difference`, `low` and `high`. "types" gives the rows of `by_type`.
+        """
+        check_choice("rows", rows, ("measures", "types"))
+        if rows == "types":
+            columns = ["type", "gold_links", "predicted_links", "correct_links", *_TYPE_COLUMNS]
+            return frame(columns, ({"type": type, **scores} for type, scores in self.by_type.items()))
+        table = {
+            name: {"measure": name, "predicted": predicted, "last": last, "rule": rule}
+            for name, (predicted, last, rule) in self._measures().items()
+        }
+        for name, found in (self.against or {}).items():
+            low, high = found["interval"]
+            table[name] |= {"other": found["other"], "difference": found["difference"], "low": low, "high": high}
+        return frame_of(list(table.values()))
+
+    def _measures(self) -> dict[str, tuple[float | None, ...]]:
+        """Those that the prediction has: its score, LAST's and the rule's."""
+        found = {name: (getattr(self, name), self.last.get(name), self.rule.get(name)) for name in _ROWS}
+        found |= {name: (own, self.last_threads[name], self.rule_threads[name]) for name, own in self.threads.items()}
+        return {name: scores for name, scores in found.items() if scores[0] is not None}
+
     def _blocks(self) -> list[Block]:
         return [self._heading(), self._score_table(), self._type_table(), self._difference_table()]
 
@@ -145,14 +173,9 @@ class Evaluation(Printed):
 
     def _score_table(self) -> Table:
         rows = [["", "predicted", "LAST", "rule"]]
-        for name, label in _ROWS.items():
-            figures = [getattr(self, name), self.last.get(name), self.rule.get(name)]
-            if figures[0] is not None:
-                rows.append([label, *map(figure, figures)])
-        if self.calibration_error is not None:
-            rows.append(["calibration error", figure(self.calibration_error, 3), "", ""])
-        for name, score in self.threads.items():
-            rows.append([_THREAD_ROWS[name], *map(figure, [score, self.last_threads[name], self.rule_threads[name]])])
+        for name, scores in self._measures().items():
+            digits = 3 if name == "calibration_error" else 2
+            rows.append([_ROWS.get(name) or _THREAD_ROWS[name], *(figure(score, digits) for score in scores)])
         return Table(rows, "<>>>")
 
     def _type_table(self) -> Block:

@@ -12,10 +12,11 @@ from jaxdisc.corpus.links import thread_numbers
 from jaxdisc.output.disrpt import rels, rels_conllu
 from jaxdisc.output.svg import draw as picture
 from jaxdisc.output.text import draw
-from jaxdisc.spreadsheets import Sheet, frame
+from jaxdisc.spreadsheets import Sheet
 from jaxdisc.wording import check_choice, printable
 from jaxdisc_storage import Dialogue, Link
-from jaxdisc_storage.dialogue import GUESS, LABEL
+from jaxdisc_storage.dialogue import GUESS, LABEL, Dialogues
+from jaxdisc_storage.extras import frame
 from jaxdisc_storage.records import Record, edus_of, json_lines, relations_of
 
 _BATCH = 1_000  # units or links
@@ -174,6 +175,19 @@ def to_frame(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
     """
     rows = _rows(map(_numbered, [dialogues] if isinstance(dialogues, Dialogue) else dialogues))
     return frame([*_CSV_COLUMNS, *_LAST_COLUMNS], rows)
+
+
+def to_networkx(dialogues: Dialogue | Iterable[Dialogue]) -> Any:
+    """Put dialogues into a graph. It needs networkx.
+
+    Args:
+        dialogues: One dialogue or several.
+
+    Returns:
+        A `DiGraph` with an edge from each parent to its dependent, as `Dialogue.to_networkx` gives it. One dialogue's
+        nodes are its units' numbers, and those of several are (`split/id`, the unit's number).
+    """
+    return (dialogues if isinstance(dialogues, Dialogue) else Dialogues(dialogues)).to_networkx()
 
 
 def _rows(logs: Iterable[Numbered], mark_given: bool = False, mark_bots: bool = False) -> Iterator[list[Any]]:

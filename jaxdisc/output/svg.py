@@ -10,6 +10,7 @@ from jaxdisc.metrics.links import pairs
 from jaxdisc.printing import markup
 from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Link
+from jaxdisc_storage.dialogue import Dialogues
 
 # Okabe and Ito's colours, each with its own dashes.
 _KINDS = {
@@ -40,7 +41,7 @@ class Drawing(str):
         return str(self)
 
 
-class Trees(list[Dialogue]):
+class Trees(Dialogues):
     """A list of dialogues whose first few draw themselves in a notebook."""
 
     def _repr_svg_(self) -> str:

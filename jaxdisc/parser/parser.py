@@ -23,6 +23,7 @@ from jaxdisc.parser.stages import heads, ranker, two_pass
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Identity, InputError
+from jaxdisc_storage.extras import frame
 
 READY = Path(__file__).with_name("ready")  # the folder of the parsers that ship
 
@@ -172,6 +173,11 @@ class Parser(Printed):
             "start": self._start_name,
             "label_next": self.label_next,
         }
+
+    def to_frame(self) -> Any:
+        """A DataFrame of the scores that `fit` prints, with a row for each `parser`. It needs pandas."""
+        scores = self.scores | {"start": self.start_scores}
+        return frame(["parser", *_COLUMNS], [{"parser": name} | row for name in _LABELS if (row := scores.get(name))])
 
     def _saved(self) -> Parser:
         return replace(self, label_next=(), cues_only=None, start=self.start and self.start._saved())

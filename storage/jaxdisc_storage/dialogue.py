@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
+
+from jaxdisc_storage.graphs import graph_of, graph_of_all
 
 # Where a link came from: a person's label, the file's own reply field, or a parser's guess.
 ORIGINS = LABEL, FILE, GUESS = "label", "file", "guess"
@@ -104,8 +107,6 @@ class Dialogue:
     url_template: str | None = field(default=None, compare=False, kw_only=True)
     outside_replies: tuple[tuple[str, str], ...] = field(default=(), compare=False, kw_only=True)
 
-    _draw: ClassVar[Callable[[Dialogue], str] | None] = None  # set by whoever can draw one, as jaxdisc does
-
     @property
     def key(self) -> str:
         """`split/id`: ids alone repeat across splits."""
@@ -154,8 +155,21 @@ class Dialogue:
 
     def _repr_svg_(self) -> str | None:
         """A notebook shows the links as arcs, once jaxdisc is in use. The store itself cannot draw."""
-        draw = type(self)._draw
-        return None if draw is None else draw(self)
+        jaxdisc = sys.modules.get("jaxdisc")
+        return jaxdisc and str(jaxdisc.draw(self))
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each unit and parent, as `jaxdisc.to_frame` gives it. It needs pandas."""
+        return Dialogues([self]).to_frame()
+
+    def to_networkx(self) -> Any:
+        """The dialogue as a graph. It needs networkx.
+
+        Returns:
+            A `DiGraph` with a node for each unit's number, and an edge from each parent to its dependent. Both have the
+            fields of their `Unit` or `Link` that are not None. A pair that is linked under two types has "one|other".
+        """
+        return graph_of(self)
 
     def to_record(self) -> dict[str, Any]:
         """The JSON record that corpus files and stores hold.
@@ -191,6 +205,20 @@ class Dialogue:
             links = tuple(Link(k["x"], k["y"], k.get("type"), k.get("confidence"), k.get("origin")) for k in links)
         labelled = None if record.get("labelled") is None else tuple(record["labelled"])
         return cls(record["id"], record["split"], units, links, labelled, url_template=record.get("url_template"))
+
+
+class Dialogues(list[Dialogue]):
+    """A list that is also a table and a graph."""
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each unit and parent, as `jaxdisc.to_frame` gives it. It needs pandas."""
+        if (jaxdisc := sys.modules.get("jaxdisc")) is None:  # the store itself knows no threads
+            raise ImportError("`to_frame` of dialogues is jaxdisc's: import jaxdisc first.")
+        return jaxdisc.to_frame(self)
+
+    def to_networkx(self) -> Any:
+        """One graph of them all, as `Dialogue.to_networkx`, but whose nodes are (`split/id`, the unit's number)."""
+        return graph_of_all(self)
 
 
 def _unit_record(unit: Unit) -> dict[str, Any]:

@@ -84,6 +84,10 @@ class Part:
             by_unit["vectors"] = Array(self._files, "vectors", shape, "float16").read(np.float32)[units]
         return Matrices(tuple(self.dialogues[index] for index in indices), cells=cells, **by_unit)
 
+    def tokens(self, index: int) -> np.ndarray:
+        """Of each unit of one dialogue."""
+        return self.by_unit["tokens"][self._unit_offsets[index] : self._unit_offsets[index + 1]]
+
     @cached_property
     def _unit_offsets(self) -> np.ndarray:
         return offsets([len(dialogue.units) for dialogue in self.dialogues])

@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxdisc_storage.dialogue import GUESS, Dialogue
+from jaxdisc_storage.dialogue import GUESS, Dialogue, Dialogues
 from jaxdisc_storage.documents import METADATA
 from jaxdisc_storage.errors import DamageError, InputWarning, NotFoundError, RefusedError, StoreError
+from jaxdisc_storage.extras import extra, frame
 from jaxdisc_storage.files import File, Files, Folder, LocalFile
 from jaxdisc_storage.hdf5 import HDF5_SIGNATURE, Hdf5
 from jaxdisc_storage.locations import PACK_SUFFIXES, Location, located
@@ -124,7 +125,7 @@ class Store:
         number, index = self._places[self._key(id)]
         return self._part(number).dialogues[index]
 
-    def dialogues(self, split: str | None = None) -> list[Dialogue]:
+    def dialogues(self, split: str | None = None) -> Dialogues:
         """The dialogues, with the links that their corpus had.
 
         Args:
@@ -135,7 +136,7 @@ class Store:
         """
         if split is not None and split not in self._splits:
             raise NotFoundError(f"{self.path} has no split {split!r}. Choose from: {', '.join(self._splits)}.")
-        return [self.dialogue(key) for key in (self._places if split is None else self._splits[split])]
+        return Dialogues(map(self.dialogue, self._places if split is None else self._splits[split]))
 
     def matrices(
         self, ids: Iterable[str], layer: int | None = None, head: int | None = None, *, vectors: bool = False
@@ -154,6 +155,9 @@ class Store:
         """
         layers = self._axis("layer", layer, self.identity.layers)
         heads = self._axis("head", head, tuple(range(self.identity.heads)))
+        yield from self._read(ids, layers, heads, vectors)
+
+    def _read(self, ids: Iterable[str], layers: range, heads: range, vectors: bool = False) -> Iterator[Matrices]:
         for batch in self.batches(ids):
             part = self._part(self._places[batch[0]][0])
             yield part.read([self._places[key][1] for key in batch], layers, heads, vectors)
@@ -177,23 +181,12 @@ class Store:
             labelled dialogues, units, tokens and gold links. `guessed_links` counts a parser's, which are not gold.
         """
         splits: dict[str, Counter[str]] = {split: Counter() for split in self._splits}
-        libraries: dict[str, set[str]] = {}
         guesses = 0
-        for number, entry in enumerate(self._manifest.parts):
-            part = self._part(number)
-            start = 0
-            for dialogue in part.dialogues:
-                stop = start + len(dialogue.units)
-                known = dialogue.labelled_units
-                guesses += sum(link.origin == GUESS for link in dialogue.links or ())
-                splits[dialogue.split].update(
-                    dialogues=1,
-                    labelled=int(bool(known)),
-                    units=stop - start,
-                    tokens=int(part.by_unit["tokens"][start:stop].sum()),
-                    links=len({(k.parent, k.dependent) for k in dialogue.links or () if k.dependent in known}),
-                )
-                start = stop
+        for dialogue, counts in self._counts():
+            splits[dialogue.split].update(dialogues=1, **counts)
+            guesses += sum(link.origin == GUESS for link in dialogue.links or ())
+        libraries: dict[str, set[str]] = {}
+        for entry in self._manifest.parts:
             for name, version in entry.libraries.items():
                 libraries.setdefault(name, set()).add(version)
         return {
@@ -208,6 +201,46 @@ class Store:
             "bytes": self._manifest.size,
             "libraries": {name: sorted(versions) for name, versions in libraries.items()},
         }
+
+    def to_frame(self) -> Any:
+        """The store's contents as a table, without its attention. It needs pandas.
+
+        Returns:
+            A DataFrame with a row for each `dialogue` (`split/id`): its `split`, whether it is `labelled`, and its
+            numbers of `units`, `tokens` and gold `links`.
+        """
+        rows = ({"dialogue": dialogue.key, "split": dialogue.split} | counts for dialogue, counts in self._counts())
+        return frame(["dialogue", "split", "labelled", "units", "tokens", "links"], rows).astype({"labelled": bool})
+
+    def to_xarray(self, split: str | None = None) -> Any:
+        """The store as labelled arrays. Attention is read only when its values are used, and only what is selected.
+
+        It needs xarray. Each dialogue is padded to the longest, and the coordinate `units` has its own length.
+
+        Args:
+            split: Only the dialogues of this split.
+
+        Returns:
+            A Dataset. `attention` is over dialogue, layer, head, query and key, with NaN for padding and absent pairs.
+            `linked`, over dialogue, query and key, is true where the query is a gold parent of the key. `speaker`,
+            `text` and `tokens` are over dialogue and unit.
+        """
+        extra("xarray", "to_xarray")
+        from jaxdisc_storage.datasets import dataset_of
+
+        return dataset_of(self, split)
+
+    def _counts(self) -> Iterator[tuple[Dialogue, dict[str, int]]]:
+        for key in self._places:
+            dialogue = self.dialogue(key)
+            known = dialogue.labelled_units
+            links = {(link.parent, link.dependent) for link in dialogue.links or () if link.dependent in known}
+            sizes = {"units": len(dialogue.units), "tokens": int(self._tokens(key).sum()), "links": len(links)}
+            yield dialogue, {"labelled": int(bool(known))} | sizes
+
+    def _tokens(self, key: str) -> np.ndarray:
+        number, index = self._places[key]
+        return self._part(number).tokens(index)
 
     @contextmanager
     def _parts_kept(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jaxdisc_storage.errors import DamageError
+from jaxdisc_storage.extras import frame
 from jaxdisc_storage.locations import Location
 from jaxdisc_storage.manifest import parse_manifest
 from jaxdisc_storage.parts import faults
@@ -36,6 +37,10 @@ class Verification:
     def to_dict(self) -> dict[str, Any]:
         """What `jaxdisc verify --json` prints: `sound` and the attributes."""
         return {"sound": self.sound, **vars(self)}
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each damaged `file` and its `damage`: none for a sound store. It needs pandas."""
+        return frame(["file", "damage"], self.damaged.items())
 
 
 def verify(store: Location | Store) -> Verification:

@@ -5,6 +5,7 @@ from typing import Any
 
 from jaxdisc.printing import table
 from jaxdisc.wording import counted, printable
+from jaxdisc_storage.extras import frame_of
 
 _OPTIONS = {
     "freeze_embeddings": ["word embeddings", "frozen"],
@@ -24,6 +25,10 @@ class Summary:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def to_frame(self) -> Any:
+        """A DataFrame with a row for each `epoch`, and its scores on the validation dialogues. It needs pandas."""
+        return frame_of(self.epochs)
 
     def __repr__(self) -> str:
         lines = [f"The model is in {printable(self.out)}. Give that folder to `jaxdisc build --model`."]
