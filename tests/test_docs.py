@@ -69,3 +69,35 @@ def test_each_step_of_the_paper_is_where_the_docs_say():
 def test_links_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))]
     assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def anchors(page):
+    prose = "".join(page.read_text("utf-8").split("```")[::2])
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.+)", prose)}
+
+
+def test_links_to_sections_name_a_heading():
+    pages, link = [*PAGES, ROOT / "CHANGELOG.md"], re.compile(r"\]\((?!http)([^)#]*)#([^)]+)\)")
+    links = [
+        (page.parent / (to or page.name), at) for page in pages for to, at in link.findall(page.read_text("utf-8"))
+    ]
+    assert links and [f"{page.name}#{at}" for page, at in links if at not in anchors(page)] == []
+
+
+def test_the_page_of_commands_names_every_option_under_its_command():
+    (commands,) = (action.choices for action in make_parser()._actions if action.dest == "command")
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    blocks = dict(re.findall(r"(?s)<!-- options: (.+?) -->(.*?)<!-- end -->", page))
+    rows = {name: set(re.findall(r"(?m)^\|`(--[\w-]+)", block)) for name, block in blocks.items()}
+    for name, parser in commands.items():
+        line = blocks[name].partition("[Shared options]")[2]
+        shared = set(re.findall(r"`(--[\w-]+)`", line))
+        grouped = {flag for title in re.findall(r"\[(.+?)\]", line) for flag in rows[title]}
+        assert shared <= rows["shared"]
+        assert rows[name] | shared | grouped == set(parser._option_string_actions) - {"-h", "--help"}, name
+
+
+def test_files_of_results_that_are_named_exist():
+    text = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("results.md", "benchmarks.md"))
+    named = re.findall(r"`(\w+\.json)`", text)
+    assert named and [name for name in named if not (ROOT / "experiments/results" / name).exists()] == []

@@ -65,7 +65,7 @@ def test_bad_attention(attention, message, tmp_path):
 
 def test_the_example_in_the_docs(tmp_path, monkeypatch, capsys):
     pytest.importorskip("torch")
-    page = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/attention.md").read_text(encoding="utf-8")
     (example,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
     monkeypatch.chdir(tmp_path)
     exec(example, {})

@@ -147,7 +147,7 @@ def _family(folder: Path, name: str) -> type[Network]:
         raise InputError(
             f"{name} is a model of type {family!r}, which jaxdisc does not run. Choose one of these types: "
             f"{', '.join(FAMILIES)}. Or run it in its own library, and store its attention with "
-            "`jaxdisc.build_from_attention` (docs/models.md)."
+            "`jaxdisc.build_from_attention` (docs/attention.md)."
         )
     return FAMILIES[family]
 
