@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.sources import Corpus
 from jaxdisc.metrics.gold import read_with_gold
-from jaxdisc.metrics.links import Pair, has_gold, last_pairs, pairs, why_no_gold
+from jaxdisc.metrics.links import Pair, has_gold, last_pairs, pairs, scored_dependents, why_no_gold, without_strays
+from jaxdisc.metrics.predictions.sources import Prediction
 from jaxdisc.metrics.structure import Shape, shape, shape_rows
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc_storage import Dialogue, InputError
@@ -69,13 +71,22 @@ class Analysis(Printed):
         return [*(_table(title, rows) for title, rows in self._parts().items() if rows), shapes]
 
 
-def analyse(predicted: Corpus, gold: Corpus, *, group: Callable[[Dialogue], str] | None = None) -> Analysis:
+def analyse(
+    predicted: Prediction,
+    gold: Corpus,
+    *,
+    group: Callable[[Dialogue], str] | None = None,
+    split: str | None = None,
+    partial: bool = False,
+    count_from: int | None = None,
+) -> Analysis:
     """The scores of `evaluate`, by the links' kind and distance and by the dialogues' length, and the trees' shape.
 
     Args:
-        predicted: Dialogues with predicted links, or a file of them.
+        predicted: Dialogues with predicted links, or their ids and links, as for `evaluate`.
         gold: The same dialogues with their gold links: a corpus, or the store that was parsed.
         group: Names a dialogue's row in `by_group`.
+        split, partial, count_from: As for `evaluate`.
 
     Returns:
         A table of scores for each breakdown.
@@ -84,7 +95,8 @@ def analyse(predicted: Corpus, gold: Corpus, *, group: Callable[[Dialogue], str]
     >>> analyse(parse("sample", strategy="rule"), "sample").by_kind["indirect"]["precision"]
     40.0
     """
-    guesses, golds, *_ = read_with_gold(predicted, gold)
+    paired = read_with_gold(predicted, gold, split, count_from)
+    guesses, golds, *_ = paired if partial else paired.with_missed(name_of(predicted, "the prediction"))
     both = [(guess, answer) for guess, answer in zip(guesses, golds, strict=True) if answer.labelled_units]
     answers = [answer for _, answer in both]
     if not has_gold(answers):
@@ -101,9 +113,9 @@ def analyse(predicted: Corpus, gold: Corpus, *, group: Callable[[Dialogue], str]
         overall=_rows(both, lambda *_: "all")["all"],
         by_kind=_rows(both, lambda _, link: "direct" if link[1] - link[0] == 1 else "indirect", ["direct", "indirect"]),
         by_distance={row: scores for row, scores in by_distance.items() if scores["dialogues"]},
-        by_length=_rows(both, lambda answer, _: lengths[len(answer.units)], list(lengths.values())),
+        by_length=_rows(both, lambda answer, _: lengths.get(len(answer.units), "1"), list(lengths.values())),
         by_group=_rows(both, lambda answer, _: str(group(answer))) if group else {},
-        shape=shape([guess for guess, _ in whole]),
+        shape=shape([without_strays(guess) for guess, _ in whole]),
         gold_shape=shape([answer for _, answer in whole]),
     )
 
@@ -114,7 +126,7 @@ def _rows(
     """The scores of the links that `row_of` puts in each row. The rows of `order` come first, even if empty."""
     counts: dict[str, Counter[str]] = defaultdict(Counter, {row: Counter() for row in order})
     for guess, answer in both:
-        dependents = answer.labelled_units
+        dependents = scored_dependents(guess, answer)
         found, gold, last = (
             {link for link in links if link[1] in dependents}
             for links in (pairs(guess), pairs(answer), last_pairs(len(answer.units)))

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from unicodedata import normalize
 
-from jaxdisc.corpus.sources import Corpus
 from jaxdisc.wording import counted, printable, some
 from jaxdisc_storage import Dialogue, InputError, Store
 
@@ -69,7 +68,7 @@ def _plain(text: str) -> str:
     return printable("".join(normalize("NFC", text).split())) or "_"
 
 
-def name_of(corpus: Corpus, otherwise: str) -> str:
+def name_of(corpus: object, otherwise: str) -> str:
     """For a message: the corpus's path, or `otherwise` if it has none."""
     if isinstance(corpus, Store):
         return str(corpus.path)

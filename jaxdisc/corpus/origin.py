@@ -26,6 +26,8 @@ def worded(place: Place) -> str:
 class Origin:
     """`name` starts every message. `title` is the file name that gives the id and split where the content has none."""
 
+    keeps_stray_links = False  # as a prediction does, in which they count as wrong
+
     def __init__(self, name: str, title: str, options: InputFormat) -> None:
         # A name that is no UTF-8 reaches Python with halves of characters, which no output can hold.
         self.title = PurePath(title.encode(errors="replace").decode())

@@ -9,6 +9,7 @@ from jaxdisc_storage import Dialogue, NotFoundError, Store
 from jaxdisc_storage.dialogue import LABEL
 
 _WORDS = {"train": "train", "dev": "dev", "validation": "dev", "val": "dev", "test": "test"}
+CORPUS_SPLITS = frozenset(_WORDS.values())
 
 
 def split_of_file(path: PurePath) -> str:
@@ -22,7 +23,7 @@ def splits_of(source: Store | Sequence[Dialogue]) -> list[str]:
 
 
 def has_only_corpus_splits(source: Store | Sequence[Dialogue]) -> bool:
-    return set(splits_of(source)) <= set(_WORDS.values())
+    return set(splits_of(source)) <= CORPUS_SPLITS
 
 
 def holds_out_test(source: Store | Sequence[Dialogue]) -> bool:

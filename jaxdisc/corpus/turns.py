@@ -182,7 +182,8 @@ def linked(origin: Origin, stream: Stream, turns: list[Turn]) -> Dialogue:
         elif turn.replies is not None:
             count = len(links)
             for reply in turn.replies:
-                if (parent := position.get(reply.to, number)) == number:
+                parent = position.get(reply.to, len(turns) + len(links) if origin.keeps_stray_links else number)
+                if parent == number and not origin.keeps_stray_links:
                     origin.count("ignored {reply-to link} pointing nowhere or at its own message", turn.place)
                     outside.append((turn.id, reply.to))
                 else:

@@ -10,8 +10,9 @@ from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics import baselines
-from jaxdisc.metrics.gold import pair_with_gold, read_prediction
-from jaxdisc.metrics.links import has_gold, has_guesses, micro_f1, warn_of_missing_labels
+from jaxdisc.metrics.gold import Paired, pair_with_gold
+from jaxdisc.metrics.links import has_gold, has_guesses, is_within, micro_f1, scored_dependents, warn_of_missing_labels
+from jaxdisc.metrics.predictions.sources import Prediction
 from jaxdisc.metrics.scores import calibration_error, counts_by_dialogue, link_scores, paired_interval, type_scores
 from jaxdisc.metrics.threads import thread_scores
 from jaxdisc.printing import Block, Printed, Table, figure
@@ -70,7 +71,11 @@ class Evaluation(Printed):
         last_threads, rule_threads: The same for LAST and for the question rule.
         against: For each variant of F1, the `other` prediction's, the `difference` from it, and its 95% `interval`.
         matched_by_text: How many dialogues have another id in gold.
-        only_predicted, only_gold: The keys of the dialogues that are left out, since the other side lacks them.
+        only_predicted: The keys of the predicted dialogues that are left out, since the gold lacks them.
+        only_gold: The keys of the gold dialogues that the prediction lacks.
+        missed_dialogues: How many of those count as missed: every labelled one, unless `partial`.
+        links_out_of_range: How many predicted links join no two units, and count as wrong.
+        other_splits: The gold's splits that are not scored.
         agreement: Whether the gold side held nothing but a parser's guesses, so that the scores are of agreement.
         given_links: How many of the scored links the prediction took over from its file, as `threads` does.
 
@@ -106,6 +111,9 @@ class Evaluation(Printed):
     matched_by_text: int
     only_predicted: Sequence[str]
     only_gold: Sequence[str]
+    missed_dialogues: int
+    links_out_of_range: int
+    other_splits: Sequence[str]
     agreement: bool
     given_links: int
 
@@ -157,11 +165,17 @@ class Evaluation(Printed):
             f"{counted(self.dialogues, 'dialogue')}, {counted(self.gold_links, 'gold link')}, "
             f"{self.predicted_links:,} predicted, {self.correct_links:,} correct"
         ]
-        if self.matched_by_text:
-            lines.append(
-                f"{self.matched_by_text:,} matched by their text; left out without a match: "
-                f"{len(self.only_predicted):,} predicted, {len(self.only_gold):,} gold"
-            )
+        missed = self.missed_dialogues
+        lacking = len(self.only_gold) - missed
+        notes = {
+            f"Matched by their text: {counted(self.matched_by_text, 'dialogue')}.": self.matched_by_text,
+            f"Counted as missed: {counted(missed, 'gold dialogue')} without a prediction.": missed,
+            f"Counted as wrong: {counted(self.links_out_of_range, 'link')} out of range.": self.links_out_of_range,
+            f"Left out: {counted(lacking, 'gold dialogue')} without a prediction.": lacking,
+            f"Left out: {counted(len(self.only_predicted), 'predicted dialogue')} without gold.": self.only_predicted,
+            f"Splits of the gold that are not scored: {some(self.other_splits)}.": self.other_splits,
+        }
+        lines += [note for note, applies in notes.items() if applies]
         if self.agreement:
             lines.append("The gold side holds only a parser's guesses, so these are scores of agreement, not accuracy.")
         if self.given_links:
@@ -196,16 +210,31 @@ class Evaluation(Printed):
 
 
 def evaluate(
-    predicted: Corpus, gold: Corpus, *, against: Corpus | None = None, input_format: str | InputFormat | None = None
+    predicted: Prediction,
+    gold: Corpus,
+    *,
+    against: Prediction | None = None,
+    input_format: str | InputFormat | None = None,
+    split: str | None = None,
+    partial: bool = False,
+    count_from: int | None = None,
 ) -> Evaluation:
-    """Score every dialogue of `predicted` against the one of `gold` with its id, or with its text if the ids differ.
+    """Score every dialogue of `gold` by the one of `predicted` with its id, or with its text if the ids differ.
+
+    A gold dialogue that has no prediction counts as missed, and a link out of range as wrong, each with a warning.
 
     Args:
-        predicted: Dialogues with predicted links, or a file of them.
+        predicted: Dialogues with predicted links, or ids and links alone, in a file or in memory: records such as
+            `{"id": "a", "links": [[0, 1]]}`, a dict such as `{"a": [-1, 0]}`, or a table of dialogue, parent and
+            dependent. Links are (parent, dependent) pairs, `{"x": 0, "y": 1}`, or each unit's parent. -1 is no parent.
         gold: The same dialogues with their gold links: a corpus, or the store that was parsed. A parser's guesses
             there are left out, unless it holds nothing else: then the two predictions' agreement is scored.
         against: Another prediction for these dialogues, to be compared with `predicted`.
         input_format: How to read `gold`, as for `read_corpus`.
+        split: Score only this split of `gold`. By default, each that `predicted` has anything of.
+        partial: Leave out the gold dialogues that `predicted` lacks.
+        count_from: The number of a dialogue's first unit in the predictions: 0, or 1 with 0 for no parent. By default
+            0, unless that makes no sense of them.
 
     Returns:
         The scores, beside those of LAST and of the question rule.
@@ -217,23 +246,24 @@ def evaluate(
     """
     name = name_of(predicted, "the prediction")
     gold_name = name_of(gold, "the gold corpus")
-    prediction = read_prediction(predicted, name)
     corpus = read_corpus(gold, input_format=input_format)
-    paired = pair_with_gold(prediction, corpus, name, gold_name)
-    guesses = paired.guesses
-    answers = paired.answers
-    if agreement := has_guesses(answers) and not has_gold(answers):
-        answers = list(map(_as_gold, answers))
-    if not has_gold(answers):
+
+    def pair(prediction: Prediction, name: str) -> Paired:
+        return pair_with_gold(prediction, corpus, name, gold_name, split, count_from)
+
+    paired = pair(predicted, name)
+    if agreement := has_guesses(paired.answers) and not has_gold(paired.answers):
+        paired = paired._replace(answers=_as_gold(paired.answers), only_gold=_as_gold(paired.only_gold))
+    if not has_gold(paired.answers):
         raise InputError(f'{gold_name} has no links for these dialogues. Give a corpus with "relations".')
+    guesses, answers, *_ = paired if partial else paired.with_missed(name)
     warn_of_missing_labels(answers)
-    if skipped := paired.only_gold:
-        warn(f"The scores leave out {counted(len(skipped), 'gold dialogue')} that {name} lacks: {some(skipped)}.")
 
     counts = counts_by_dialogue(guesses, answers)
     differences = None
     if against is not None:
-        others = _other_guesses(against, answers, corpus, name, gold_name)
+        other_name = name_of(against, "the other prediction")
+        others = _other_guesses(pair(against, other_name), answers, name, other_name)
         differences = _differences(counts, counts_by_dialogue(others, answers))
 
     correct, predicted_links, gold_links = counts["f1"].sum(axis=0).tolist()
@@ -256,16 +286,29 @@ def evaluate(
         against=differences,
         matched_by_text=paired.by_text,
         only_predicted=paired.only_predicted,
-        only_gold=paired.only_gold,
+        only_gold=[answer.key for answer in paired.only_gold],
+        missed_dialogues=len(answers) - len(paired.answers),
+        links_out_of_range=_strays(guesses, answers),
+        other_splits=paired.other_splits,
         agreement=agreement,
         given_links=_given_links(guesses, answers),
         **scores,
     )
 
 
-def _as_gold(dialogue: Dialogue) -> Dialogue:
-    links = dialogue.links and tuple(replace(link, origin=LABEL) for link in dialogue.links)
-    return replace(dialogue, links=links, labelled=None)
+def _as_gold(dialogues: list[Dialogue]) -> list[Dialogue]:
+    return [
+        replace(d, links=d.links and tuple(replace(k, origin=LABEL) for k in d.links), labelled=None) for d in dialogues
+    ]
+
+
+def _strays(guesses: list[Dialogue], answers: list[Dialogue]) -> int:
+    total = 0
+    for guess, answer in zip(guesses, answers, strict=True):
+        if strays := {(k.parent, k.dependent) for k in guess.links or () if not is_within(k, len(answer.units))}:
+            counting = scored_dependents(guess, answer)
+            total += sum(dependent in counting for _, dependent in strays)
+    return total
 
 
 def _given_links(guesses: list[Dialogue], answers: list[Dialogue]) -> int:
@@ -278,21 +321,14 @@ def _given_links(guesses: list[Dialogue], answers: list[Dialogue]) -> int:
     return total
 
 
-def _other_guesses(
-    against: Corpus, answers: list[Dialogue], corpus: list[Dialogue], name: str, gold_name: str
-) -> list[Dialogue]:
-    """What `against` predicts for each of `answers`."""
-    other_name = name_of(against, "the other prediction")
-    paired = pair_with_gold(read_prediction(against, other_name), corpus, other_name, gold_name)
-    guess_for = {answer.key: guess for guess, answer in zip(paired.guesses, paired.answers, strict=True)}
-    if lacking := [answer.key for answer in answers if answer.key not in guess_for]:
-        raise InputError(
-            f"{other_name} lacks {counted(len(lacking), 'dialogue')} that {name} has: {some(lacking)}. "
-            "Parse the same dialogues with both, or give the one with fewer first."
-        )
-    if spare := len(guess_for) - len(answers):
+def _other_guesses(other: Paired, answers: list[Dialogue], name: str, other_name: str) -> list[Dialogue]:
+    """What the other side predicts for each of `answers`."""
+    guess_for = {answer.key: guess for guess, answer in zip(other.guesses, other.answers, strict=True)}
+    if lacking := [answer.key for answer in answers if answer.key not in guess_for and answer.labelled_units]:
+        warn(f"Counted as missed: {counted(len(lacking), 'gold dialogue')} that {other_name} lacks: {some(lacking)}.")
+    if spare := len(guess_for.keys() - {answer.key for answer in answers}):
         warn(f"The comparison leaves out {counted(spare, 'dialogue')} of {other_name} that {name} lacks.")
-    return [guess_for[answer.key] for answer in answers]
+    return [guess_for.get(answer.key) or replace(answer, links=None, labelled=None) for answer in answers]
 
 
 def _differences(counts: dict[str, np.ndarray], others: dict[str, np.ndarray]) -> dict[str, dict[str, Any]]:

@@ -1,13 +1,14 @@
 """Which links count, which types are the same, and micro-F1."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from jaxdisc.corpus.link_types import unified
 from jaxdisc.wording import counted, some, warn
-from jaxdisc_storage import Dialogue
+from jaxdisc_storage import Dialogue, Link
 from jaxdisc_storage.dialogue import GUESS
 
 ROOT = -1
@@ -23,6 +24,24 @@ def pairs(dialogue: Dialogue, relation: str | None = None) -> set[Pair]:
 def typed_links(dialogue: Dialogue) -> set[tuple[int, int, str | None]]:
     """The distinct links, each with its type in STAC's spelling."""
     return {(link.parent, link.dependent, unified(link.type)) for link in dialogue.links or ()}
+
+
+def is_within(link: Link, units: int) -> bool:
+    """Whether it joins two units of a dialogue of that many. Another program's link may not."""
+    return units > link.parent >= 0 <= link.dependent < units and link.parent != link.dependent
+
+
+def without_strays(guess: Dialogue) -> Dialogue:
+    """For what needs a graph over the units."""
+    links = tuple(link for link in guess.links or () if is_within(link, len(guess.units)))
+    return guess if len(links) == len(guess.links or ()) else replace(guess, links=links)
+
+
+def scored_dependents(guess: Dialogue, answer: Dialogue) -> set[int]:
+    """Those whose links count: the labelled units, and any that the guess has made up."""
+    labelled, units = answer.labelled_units, len(answer.units)
+    made_up = {link.dependent for link in guess.links or () if not 0 <= link.dependent < units}
+    return labelled | made_up if labelled and made_up else labelled
 
 
 def has_types(dialogues: Sequence[Dialogue]) -> bool:

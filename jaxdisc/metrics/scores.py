@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxdisc.metrics.links import has_types, last_pairs, micro_f1, pairs, percent, typed_links, with_root
+from jaxdisc.metrics.links import (
+    has_types,
+    last_pairs,
+    micro_f1,
+    pairs,
+    percent,
+    scored_dependents,
+    typed_links,
+    with_root,
+)
 from jaxdisc_storage import Dialogue
 
 RESAMPLES = 2_000
@@ -17,12 +26,18 @@ def link_counts(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dic
     """Correct, predicted and gold links of each kind: all, with root links, direct, indirect, and with their type."""
     counts: Counter[tuple[str, int]] = Counter()
     for guess, answer in zip(guesses, answers, strict=True):
-        counting = answer.labelled_units
+        counting = scored_dependents(guess, answer)
         predicted, gold = _kinds(guess, counting), _kinds(answer, counting)
+        if guess.links is None:  # a dialogue that is missed has no root links either
+            predicted["root"].clear()
         for kind in gold:
             correct = {link[:2] for link in predicted[kind] & gold[kind] if None not in link}
-            for column, links in enumerate((correct, predicted[kind], gold[kind])):
-                counts[kind, column] += len({link[:2] for link in links})
+            # Each wrong type is a wrong link, or a pair that is given under every type would be right.
+            wrong = [
+                link for link in predicted[kind] if link not in gold[kind] or (None in link and link[:2] not in correct)
+            ]
+            for column, size in enumerate((len(correct), len(correct) + len(wrong), len({k[:2] for k in gold[kind]}))):
+                counts[kind, column] += size
     return {kind: [counts[kind, column] for column in range(3)] for kind, _ in counts}
 
 
@@ -65,7 +80,7 @@ def type_scores(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dic
         return {}
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for guess, answer in zip(guesses, answers, strict=True):
-        counting = answer.labelled_units
+        counting = scored_dependents(guess, answer)
         predicted = typed_links(guess)
         gold = typed_links(answer)
         found = pairs(guess)
@@ -103,7 +118,7 @@ def calibration_error(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) 
     gaps = np.zeros(_BINS)
     links = 0
     for guess, answer in zip(guesses, answers, strict=True):
-        counting = answer.labelled_units
+        counting = scored_dependents(guess, answer)
         gold = pairs(answer)
         for link in guess.links or ():
             if link.confidence is not None and link.dependent in counting:

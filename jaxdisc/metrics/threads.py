@@ -61,7 +61,10 @@ def _threads(dialogues: Sequence[Dialogue], answers: Sequence[Dialogue]) -> np.n
     start = 0
     for dialogue, answer in zip(dialogues, answers, strict=True):
         labelled = answer.labelled_units
-        parts = connected_parts(len(answer.units), (k for k in dialogue.links or () if k.dependent in labelled))
+        units = len(answer.units)
+        parts = connected_parts(
+            units, (k for k in dialogue.links or () if k.dependent in labelled and 0 <= k.parent < units)
+        )
         threads += [start + parts[unit] for unit in sorted(labelled)]
         start += len(answer.units)
     return np.unique(np.array(threads, np.int64), return_inverse=True)[1]

@@ -6,7 +6,7 @@ from unicodedata import east_asian_width
 
 from jaxdisc.corpus.sources import Corpus
 from jaxdisc.metrics.gold import read_with_gold
-from jaxdisc.metrics.links import pairs
+from jaxdisc.metrics.links import pairs, without_strays
 from jaxdisc.printing import markup
 from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Link
@@ -64,7 +64,7 @@ def draw(dialogues: Dialogue | Iterable[Dialogue], gold: Corpus | None = None) -
     if gold is None:
         return Drawing(_picture((item, None) for item in items))
     paired = read_with_gold(items, gold)
-    return Drawing(_picture(zip(paired.guesses, paired.answers, strict=True)))
+    return Drawing(_picture(zip(map(without_strays, paired.guesses), paired.answers, strict=True)))
 
 
 def _picture(dialogues: Iterable[tuple[Dialogue, Dialogue | None]], note: str = "") -> str:

@@ -32,7 +32,7 @@ def test_every_breakdown_adds_up_to_evaluate(tmp_path):
 
 def test_stac_has_the_published_shape_and_lengths(shared):
     gold = jaxdisc.read_corpus(shared / "data/stac/test.json")
-    shape = jaxdisc.analyse(narrow(gold, "projective"), gold).gold_shape
+    shape = jaxdisc.analyse(narrow(gold, "projective"), gold, partial=True).gold_shape
     assert [round(shape[name], 2) for name in ("branching", "height", "leaves", "arc_length")] == [
         1.67,
         3.96,

@@ -17,7 +17,7 @@ def test_worked_example():
     scores = evaluate(GUESS, GOLD).to_dict()
     assert scores.pop("last") == scores.pop("rule")  # nobody asks anything
     assert scores.pop("last_threads") == scores.pop("rule_threads") != scores.pop("threads")
-    assert [scores.pop(name) for name in ("by_type", "only_predicted", "only_gold")] == [{}, [], []]
+    assert [scores.pop(name) for name in ("by_type", "only_predicted", "only_gold", "other_splits")] == [{}, [], [], []]
     assert scores == pytest.approx(
         {
             "dialogues": 1,
@@ -36,6 +36,8 @@ def test_worked_example():
             "f1_with_root_and_type": None,
             "against": None,
             "matched_by_text": 0,
+            "missed_dialogues": 0,
+            "links_out_of_range": 0,
             "agreement": False,
             "given_links": 0,
             "calibration_error": None,
@@ -66,8 +68,8 @@ def test_ids_match_across_splits_unless_they_are_ambiguous():
     assert evaluate(GUESS, [twin, GOLD]).gold_links == 5
     with pytest.raises(InputError, match="several other splits"):
         evaluate(guess, [twin, GOLD])
-    with pytest.raises(InputError, match="only in 'test'"):
-        evaluate([guess, GUESS], GOLD)
+    with pytest.warns(InputWarning, match="Leaving out 1 dialogue .* 'output/a'"):
+        assert evaluate([guess, GUESS], GOLD).correct_links == 3
 
 
 @pytest.mark.parametrize(
@@ -92,8 +94,7 @@ def test_texts_match_in_either_unicode_form():
 
 def test_what_is_left_out_is_said():
     other = dialogue("b", 2, [(0, 1)])
-    with pytest.warns(InputWarning, match="leave out 1 gold dialogue.*'test/b'"):
-        assert evaluate(GUESS, [GOLD, other]).dialogues == 1
+    assert "Left out: 1 gold dialogue" in str(evaluate(GUESS, [GOLD, other], partial=True))
     with pytest.warns(InputWarning, match="1 dialogue without gold links"):
         assert evaluate([GUESS, other], [GOLD, dialogue("b", 2)]).predicted_links == 4
     with pytest.warns(InputWarning, match='"relations" is empty'):
@@ -162,12 +163,12 @@ def test_link_and_rel_and_its_paired_interval_agree_with_a_grid_and_scipy():
     }
 
 
-def test_the_other_prediction_must_hold_every_scored_dialogue():
+def test_the_other_prediction_misses_what_it_lacks():
     other = dialogue("b", 2, [(0, 1)])
-    with pytest.raises(InputError, match=r"other prediction lacks 1 dialogue.*'test/b'"):
-        evaluate([GUESS, other], [GOLD, other], against=GUESS)
+    with pytest.warns(InputWarning, match=r"missed: 1 gold dialogue that the other prediction lacks: 'test/b'"):
+        assert evaluate([GUESS, other], [GOLD, other], against=GUESS).against["f1"]["other"] == 200 * 3 / 10
     with pytest.warns(InputWarning) as said:
-        scores = evaluate(GUESS, [GOLD, other], against=[other, GOLD])
+        scores = evaluate(GUESS, [GOLD, other], against=[other, GOLD], partial=True)
     assert "comparison leaves out 1 dialogue" in str(said[-1].message)
     assert scores.against["f1"]["difference"] == pytest.approx(200 / 3 - 100)
 

@@ -25,15 +25,15 @@ def test_text_decides_even_where_the_same_ids_name_other_dialogues():
     assert (scores.f1, scores.matched_by_text) == (100, len(GOLD))
 
 
-def test_what_has_no_match_is_named_and_left_out():
+def test_what_has_no_match_is_named_and_missed():
     guesses = renamed([CHAIN, *GOLD[1:]])
     with pytest.warns(InputWarning) as said:
         scores = evaluate(guesses, GOLD)
-    assert (scores.f1, scores.dialogues) == (100, len(GOLD) - 1)
+    assert (scores.precision, scores.dialogues) == (100, len(GOLD)) and scores.recall < 100
     assert (scores.only_predicted, scores.only_gold) == (["test/0"], [GOLD[0].key])
     assert "'test/0'" in str(said[1].message) and GOLD[0].key in str(said[2].message)
-    assert f"{len(GOLD) - 1} matched by their text; left out without a match: 1 predicted, 1 gold" in str(scores)
-    assert analyse(guesses, GOLD).overall["f1"] == 100
+    assert f"Matched by their text: {len(GOLD) - 1} dialogues" in str(scores)
+    assert analyse(guesses, GOLD).overall["f1"] == pytest.approx(scores.f1)
     assert "hello" not in draw(guesses, GOLD)
 
 
@@ -83,7 +83,7 @@ def test_other_copies_are_scored_only_if_every_pairing_scores_the_same(guesses, 
 def test_the_two_test_files_of_stac_are_scored_against_each_other(shared):
     papers, fields = (read_corpus(shared / "data" / name / "test.json") for name in ("stac", "stac_list_form"))
     scores = evaluate(parse(papers, strategy="last"), fields)
-    assert (scores.dialogues, scores.matched_by_text, len(scores.only_gold)) == (109, 109, 2)
+    assert (scores.dialogues, scores.matched_by_text, len(scores.only_gold)) == (111, 109, 2)
     assert [len(item.units) for item in fields if item.key in scores.only_gold] == [1, 1]
     assert scores.f1 == evaluate(parse(fields, strategy="last"), fields).f1
     back = evaluate(parse(fields, strategy="last"), papers)

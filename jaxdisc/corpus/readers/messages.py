@@ -52,6 +52,10 @@ class Conversation(NamedTuple):
 
 def read_parquet(file: File) -> Iterator[Stream]:
     """Its rows are read as JSON's objects are, since they too may hold whole conversations."""
+    return read_messages(file, parquet_rows(file))
+
+
+def parquet_rows(file: File) -> Iterator[tuple[str, dict[str, Any]]]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
@@ -60,7 +64,7 @@ def read_parquet(file: File) -> Iterator[Stream]:
         with file.open() as stream:
             batches = (batch.to_pylist() for batch in parquet.ParquetFile(stream).iter_batches(BATCH))
             rows = (row for batch in batches for row in msgspec.to_builtins(batch, enc_hook=str))
-            yield from read_messages(file, ((f"row {number}", row) for number, row in enumerate(rows, 1)))
+            yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
     except (ArrowException, OSError, OverflowError, UnicodeError) as error:
         raise InputError(f"{file.name} is no sound Parquet ({error!s:.200}). Write it again.") from None
 

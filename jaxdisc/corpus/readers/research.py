@@ -48,14 +48,14 @@ def is_stac(file: File, first: dict[str, Any]) -> bool:
 def read_stac(file: File) -> Iterator[Dialogue]:
     split = file.split
     for line, value in values_of(file, Record):
-        if type(value) is Record and (dialogue := _plain_record(value, split)):
+        if type(value) is Record and (dialogue := plain_record(value, split)):
             yield dialogue
         else:
             records = placed(file, line, msgspec.to_builtins(value) if type(value) is Record else value)
             yield from (read_record(record, place, split) for place, record in records)
 
 
-def _plain_record(record: Record, split: str) -> Dialogue | None:
+def plain_record(record: Record, split: str) -> Dialogue | None:
     """Its types are checked already. None where a value is wrong, for `read_record` to say which."""
     units = [
         Unit(intern(u.speaker), u.text, u.time, u.source_id, None if u.at is None else own_at(u.at, u.time), u.bot)
@@ -83,7 +83,7 @@ def _plain_record(record: Record, split: str) -> Dialogue | None:
 def read_record(value: Any, place: str, split: str) -> Dialogue:
     """One record, checked. `place` starts every message."""
     with suppress(msgspec.ValidationError, UnicodeError):
-        if dialogue := _plain_record(typed := msgspec.convert(value, Record), split):
+        if dialogue := plain_record(typed := msgspec.convert(value, Record), split):
             json_lines([typed])  # which refuses halves of characters
             return dialogue
     record = fields_of(value, place, _STAC_EXAMPLE, "id", "edus")

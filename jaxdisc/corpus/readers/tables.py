@@ -40,7 +40,7 @@ def read_table(file: File) -> Iterator[Stream]:
     for line in lines[:-1]:
         if line.text.strip(_DELIMITERS + ' "') and not re.fullmatch(r'"?sep=."?', line.text):
             file.count("skipped {line} above the header", f"line {line.number}")
-    header = _cells(file.head[above], delimiter)
+    header = cells_of(file.head[above], delimiter)
     columns = checked_columns(file, header)
     first = lines[-1].number + 1
     spaced = f"{delimiter} " in file.head[above]
@@ -55,7 +55,7 @@ def header_of(file: File, options: InputFormat) -> tuple[int, str] | None:
     """How many lines stand above the first that names a speaker and a text, and its delimiter."""
     for above, line in enumerate(file.head[:30]):
         for delimiter in sorted((d for d in _DELIMITERS if d in line), key=line.count, reverse=True):
-            cells = _cells(line, delimiter)
+            cells = cells_of(line, delimiter)
             if ": " not in cells[0] and has_turns(find_columns(cells, options)):  # not `Ann: your name, text, date`
                 return above, delimiter
     return None
@@ -67,7 +67,7 @@ def _first_row(file: File) -> tuple[int, str]:
     return next((above for above, line in enumerate(file.head) if delimiter in line), 0), delimiter
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+def cells_of(line: str, delimiter: str) -> list[str]:
     with suppress(csv.Error):
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, strict=True)) or [""]
     return line.split(delimiter)
@@ -119,7 +119,7 @@ def _records(
     rows: Iterator[list[str]] = csv.reader(lines, delimiter=delimiter, skipinitialspace=not ours, strict=True)
     if delimiter == "\t" and all(line.text.count("\t") == width - 1 for line in file.lines() if line.number >= first):
         # No cell spans lines, so a quote that is not closed is text: many programs write TSV without quoting.
-        rows = (_cells(line, delimiter) for line in islice(file.all_lines(), first - 1, None))
+        rows = (cells_of(line, delimiter) for line in islice(file.all_lines(), first - 1, None))
     number = first
     while True:
         records: list[list[str]] = []
