@@ -36,6 +36,7 @@ from jaxdisc_storage.matrices import offsets
 
 MAX_SHARDS = 100_000
 _TEMPLATE_CHARACTERS = 16  # about what a unit costs beside its text
+_WORTH_ADVICE = 10_000  # tokens
 
 _log = logging.getLogger("jaxdisc")
 
@@ -149,6 +150,8 @@ def fill_store(
     with StoreWriter(out, encoder.identity, libraries, shard=shard) as writer, ThreadPoolExecutor(1) as background:
         placed = _parts_to_run(dialogues, encoder, writer)
         parts = [part for _, part in placed]
+        if not stored and isinstance(encoder, Encoder):
+            _advise_bfloat16(encoder, parts)
         writing: Future[None] | None = None
         with progress_bar(parts, progress) as done, memory_for(encoder.identity.model, encoder.identity.precision):
             results = encoder._run(parts, done)
@@ -162,6 +165,14 @@ def fill_store(
                 writing.result()
             writer.finish()
     return Store(out)
+
+
+def _advise_bfloat16(encoder: Encoder, parts: list[Part]) -> None:
+    if encoder.identity.precision == "float32" and sum(item.work for part in parts for item in part) > _WORTH_ADVICE:
+        from jaxdisc.models.processor import gains_by_bfloat16
+
+        if gains_by_bfloat16():
+            _log.info("On this machine, a new store is built faster with --precision bfloat16, at nearly the same F1.")
 
 
 def _parts_to_run(dialogues: list[Dialogue], encoder: BaseEncoder, writer: StoreWriter) -> list[tuple[int, Part]]:

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from importlib.metadata import version
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
@@ -109,15 +108,18 @@ class Encoder(BaseEncoder):
         layers = check_options(precision, template, overlap, layers, random_weights)
         # Seconds of imports, which bad input should not have to wait for.
         with IMPORTING:
-            from jaxdisc.attention.pooling import Runner
             from jaxdisc.models.checkpoint.load import load_model
+            from jaxdisc.models.checkpoint.memo import library_version
 
         with memory_for(model, precision):
             loaded = load_model(model, precision, layers, random_weights, revision)
-            self._runner = Runner(loaded.network, precision)
+            with IMPORTING:  # of JAX, which `load_model` has done while it read
+                from jaxdisc.attention.pooling import Runner
+
+            self._runner = Runner(loaded)
         config = loaded.checkpoint.config
-        family = loaded.checkpoint.family
-        self._tokeniser = Tokeniser(loaded.name, loaded.tokenizer, family.CAUSAL, config.vocab_size)
+        outline = loaded.checkpoint.outline
+        self._tokeniser = Tokeniser(loaded.name, loaded.tokenizer, outline.causal, config.vocab_size)
         self.identity = Identity(
             model=loaded.name,
             revision=loaded.checkpoint.revision,
@@ -125,8 +127,8 @@ class Encoder(BaseEncoder):
             partial_weights=loaded.partial_digest,
             template=template,
             precision=precision,
-            window=min(family.max_tokens(config), MAX_WIDTH),
-            causal=family.CAUSAL,
+            window=min(outline.max_tokens, MAX_WIDTH),
+            causal=outline.causal,
             layers=tuple(loaded.layers),
             heads=config.num_attention_heads,
             vector_layer=loaded.vector_layer,
@@ -134,7 +136,7 @@ class Encoder(BaseEncoder):
             overlap=float(overlap),
         )
         self._digests = loaded.digests
-        self._libraries = {name: version(name) for name in ("jax", "flax", "transformers")}
+        self._libraries = {name: library_version(name) for name in ("jax", "flax", "transformers")}
 
     def __call__(
         self, corpus: Corpus, *, input_format: str | InputFormat | None = None, progress: bool = False

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -15,9 +15,12 @@ import numpy as np
 
 from jaxdisc.attention.packing import Batch, pack
 from jaxdisc.attention.windows import PooledWindow, Tokenised
+from jaxdisc.models.checkpoint.load import Model
 from jaxdisc.models.dropout import OFF
-from jaxdisc.models.layers import product, warn_if_slow
-from jaxdisc.models.network import Layer, Network, in_reach
+from jaxdisc.models.outline import Definition, Weights, in_reach
+from jaxdisc.models.processor import warn_if_slow
+from jaxdisc.models.products import product
+from jaxdisc.models.programs import program
 
 _MASKED = -1e30
 
@@ -32,7 +35,7 @@ class Tuning:
 
 
 # A CPU wants its scores in cache, and scatters faster than it multiplies.
-CPU = Tuning(batch_tokens=1024, scores=2**20, scatter=True)
+CPU = Tuning(batch_tokens=1024, scores=2**17, scatter=True)
 # On an accelerator a scatter adds in no fixed order, so that two runs would differ.
 ACCELERATOR = Tuning(batch_tokens=4096, scores=2**28, scatter=False)
 
@@ -53,14 +56,14 @@ class Layout(NamedTuple):
 class Settings(NamedTuple):
     """What a layer is compiled for, beside its shapes."""
 
+    definition: Definition
     units: int  # how many a row has room for
     causal: bool
-    precision: str
     tuning: Tuning
 
 
 def pooled_attention(
-    network: Network, ids: jax.Array, layout: Layout, layers: Sequence[int], vector_layer: int, settings: Settings
+    model: Model, ids: jax.Array, layout: Layout, layers: Sequence[int], vector_layer: int, settings: Settings
 ) -> tuple[list[jax.Array], jax.Array]:
     """The mean attention from each unit's tokens to each unit's: P · attention · Pᵀ, without leaving the device.
 
@@ -74,44 +77,45 @@ def pooled_attention(
     """
     last = max(layers[-1], vector_layer)
     attention = []
-    x, places = _embed(network.without_layers(), ids, layout.positions)
-    for number in range(last + 1):
-        layer = network.layers[number]
+    first, by_layer = model.weights
+    x, places = _embed(model.definition, first, ids, layout.positions)
+    for number, weights in enumerate(by_layer[: last + 1]):
         if number == vector_layer:
-            vectors = _unit_vectors(x, layout, settings.units)
-        context, pooled = _attend(layer, x, places, layout, network.reaches[number], settings)
+            vectors = _unit_vectors(settings.units, x, layout)
+        context, pooled = _attend(settings, weights, x, places, layout, model.checkpoint.outline.reaches[number])
         attention.append(pooled)
         if number < last:  # nothing reads the last layer's output, which is three quarters of its work
-            x = _finish(layer, x, context)
+            x = _finish(model.definition, weights, x, context)
     return [attention[number] for number in layers], vectors
 
 
-@jax.jit
-def _embed(network: Network, ids: jax.Array, positions: jax.Array) -> tuple[jax.Array, Any]:
+@program()
+def _embed(definition: Definition, weights: Weights, ids: jax.Array, positions: jax.Array) -> tuple[jax.Array, Any]:
+    network = definition.network(weights)
     tokens = network.tokens(ids.ravel()).astype(jnp.float32)
     return network.embed(tokens, positions), network.locate(positions)
 
 
-@partial(jax.jit, donate_argnames="x")
-def _finish(layer: Layer, x: jax.Array, context: jax.Array) -> jax.Array:
-    return layer.finish(x, context, OFF)
+@program(donated=2)
+def _finish(definition: Definition, weights: Weights, x: jax.Array, context: jax.Array) -> jax.Array:
+    return definition.network(weights).layers[0].finish(x, context, OFF)
 
 
-@partial(jax.jit, static_argnames="units")
-def _unit_vectors(x: jax.Array, layout: Layout, units: int) -> jax.Array:
+@program()
+def _unit_vectors(units: int, x: jax.Array, layout: Layout) -> jax.Array:
     # Each token is scaled to a mean square of 1, or a few huge ones would stand for their units.
     x *= jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 1e-12)
     return product("ruk,rkd->rud", layout.pools(units), x.reshape(*layout.slots.shape, -1), jnp.float32)
 
 
-@partial(jax.jit, static_argnames="settings")
+@program()
 def _attend(
-    layer: Layer, x: jax.Array, places: Any, layout: Layout, reach: int | None, settings: Settings
+    settings: Settings, weights: Weights, x: jax.Array, places: Any, layout: Layout, reach: int | None
 ) -> tuple[jax.Array, jax.Array]:
     """A layer's heads' outputs as (rows · width, heads · depth), and their pooled attention."""
     positions, windows, slots = layout
     units, tuning = settings.units, settings.tuning
-    dtype = jnp.dtype(settings.precision)
+    dtype = jnp.dtype(settings.definition.precision)
     rows, width = slots.shape
     visible = (windows[:, :, None] == windows[:, None, :]) & in_reach(positions, reach)
     if settings.causal:
@@ -139,7 +143,7 @@ def _attend(
         context, pooled = jax.lax.map(partial(one_head, layout), by_head, batch_size=at_once)
         return context.swapaxes(0, 1), pooled
 
-    query, key, value = layer.project(x, rows, places)
+    query, key, value = settings.definition.network(weights).layers[0].project(x, rows, places)
     by_row = (jnp.where(visible, 0.0, _MASKED), layout.pools(units), slots), (query, key, value)
     at_once = _divisor(rows, tuning.scores // (query.shape[2] * width**2))
     context, pooled = jax.lax.map(one_row, by_row, batch_size=at_once)
@@ -152,22 +156,21 @@ def _divisor(number: int, most: int) -> int:
 
 
 class Runner:
-    """A network's weights on every device."""
+    """A model's weights on every device."""
 
-    def __init__(self, network: Network, precision: str) -> None:
-        self._precision = precision
-        self._networks = {device: jax.device_put(network, device) for device in jax.local_devices()}
+    def __init__(self, model: Model) -> None:
+        self._models = {d: replace(model, weights=jax.device_put(model.weights, d)) for d in jax.local_devices()}
         self._tuning = CPU if jax.default_backend() == "cpu" else ACCELERATOR
-        warn_if_slow(precision)
+        warn_if_slow(model.definition.precision)
 
     def __call__(self, items: Sequence[Tokenised], layers: Sequence[int], vector_layer: int) -> Iterator[PooledWindow]:
         """Two batches run on a device at a time: each fills the gaps in which the other waits for its threads."""
 
         def run(device: Any, batch: Batch) -> list[PooledWindow]:
-            network = self._networks[device]
+            model = self._models[device]
             ids, *layout = jax.device_put(batch.arrays(items), device)
-            settings = Settings(batch.slots, network.CAUSAL, self._precision, self._tuning)
-            on_device = pooled_attention(network, ids, Layout(*layout), layers, vector_layer, settings)
+            settings = Settings(model.definition, batch.slots, model.checkpoint.outline.causal, self._tuning)
+            on_device = pooled_attention(model, ids, Layout(*layout), layers, vector_layer, settings)
             by_layer, vectors = jax.device_get(on_device)
             attention = np.stack(by_layer)
             return [
@@ -176,9 +179,9 @@ class Runner:
             ]
 
         running: deque[Future[list[PooledWindow]]] = deque()
-        at_once = 2 * len(self._networks)
+        at_once = 2 * len(self._models)
         with ThreadPoolExecutor(at_once) as threads:
-            for device, batch in zip(cycle(self._networks), pack(items, self._tuning.batch_tokens)):
+            for device, batch in zip(cycle(self._models), pack(items, self._tuning.batch_tokens)):
                 running.append(threads.submit(run, device, batch))
                 if len(running) > at_once:
                     yield from running.popleft().result()

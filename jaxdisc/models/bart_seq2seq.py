@@ -16,9 +16,11 @@ from jax.typing import DTypeLike
 
 from jaxdisc.models import bart
 from jaxdisc.models.dropout import Dropout
-from jaxdisc.models.layers import Dtypes, product, repeated
-from jaxdisc.models.network import Layer, Options, WeightNames, in_reach
+from jaxdisc.models.layers import Dtypes, repeated
+from jaxdisc.models.network import Layer, Options, WeightNames
+from jaxdisc.models.outline import in_reach
 from jaxdisc.models.post_norm import Attention, FeedForward, Shape
+from jaxdisc.models.products import product
 
 OPTIONS: Options = {"tie_word_embeddings": (True,), "encoder_layerdrop": (0.0,), "decoder_layerdrop": (0.0,)}
 

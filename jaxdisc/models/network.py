@@ -1,14 +1,15 @@
 """What a model family defines."""
 
-import copy
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax
 from flax import nnx
 
 from jaxdisc.models.dropout import Dropout
 from jaxdisc.models.layers import Dtypes
+from jaxdisc.models.outline import Tensor
 
 # Module -> its names in checkpoints, the first that is found; {} is the layer's number.
 WeightNames = Mapping[str, Sequence[str]]
@@ -57,13 +58,6 @@ class Network(nnx.Module):
         """How many tokens away each layer can attend, where some cannot see all."""
         return None
 
-    def without_layers(self) -> Self:
-        """For a compiled function that only embeds, and so is the same at every depth."""
-        twin = copy.copy(self)
-        twin.layers = None
-        twin.reaches = ()
-        return twin
-
     def embed(self, tokens: jax.Array, positions: jax.Array) -> jax.Array:
         return tokens
 
@@ -72,9 +66,19 @@ class Network(nnx.Module):
         return None
 
 
-def in_reach(positions: jax.Array, reach: int | None) -> jax.Array | bool:
-    """Which pairs of tokens are near enough for a layer's attention, as (rows, queries, keys)."""
-    return True if reach is None else abs(positions[:, :, None] - positions[:, None, :]) <= reach
+def named_parameters(module: nnx.Module, names: WeightNames) -> dict[Tensor, list[nnx.Variable]]:
+    """Each tensor of checkpoints, with its parameter in every layer.
+
+    They are in the order of their names: stores record the digest, so renaming a module must not change it.
+    """
+    named = defaultdict(list)
+    for (*path, leaf), parameter in nnx.to_flat_state(nnx.state(module, nnx.Param)):
+        owner = ".".join(part for part in path if isinstance(part, str))  # a layer's number is an integer
+        ending = "bias" if leaf == "bias" else "weight"  # PyTorch calls embeddings and norms' scales `weight` too
+        value = parameter.get_value()
+        tensor = Tensor(tuple(f"{name}.{ending}" for name in names[owner]), value.shape, value.dtype.itemsize < 4)
+        named[tensor].append(parameter)
+    return dict(sorted(named.items()))
 
 
 class Unsupported(ValueError):

@@ -56,7 +56,7 @@ def with_precision(parser: Parser, options: dict[str, Any]) -> dict[str, Any]:
     if not parser.bfloat16 or isinstance(options.get("model"), Encoder):
         return options
     with IMPORTING:
-        from jaxdisc.models.layers import is_slow
+        from jaxdisc.models.processor import is_slow
 
     return options if is_slow("bfloat16") else {"precision": "bfloat16"} | options
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
+
+from jaxdisc.import_lock import IMPORTING
 
 
 @dataclass(frozen=True)
@@ -22,28 +22,35 @@ class AdamW:
     decays: Callable[[Any], Any] | None = None  # from the weights to a tree that says which of them decay
     max_norm: float | None = None
 
-    def init(self, weights: Any) -> optax.OptState:
-        return self._optax(0.0).init(weights)
+    def init(self, weights: Any) -> Any:
+        return self._transformation(0.0).init(weights)
 
-    def update(self, weights: Any, state: optax.OptState, gradients: Any, rate: Any) -> tuple[Any, optax.OptState]:
+    def update(self, weights: Any, state: Any, gradients: Any, rate: Any) -> tuple[Any, Any]:
         """The weights and the optimiser's state after one step."""
         with jax.numpy_dtype_promotion("standard"):  # optax raises a float to an integer power
-            updates, state = self._optax(rate).update(gradients, state, weights)
-        return optax.apply_updates(weights, updates), state
+            updates, state = self._transformation(rate).update(gradients, state, weights)
+        return _optax().apply_updates(weights, updates), state
 
-    def _optax(self, rate: Any) -> optax.GradientTransformation:
+    def _transformation(self, rate: Any) -> Any:
+        optax = _optax()
         clip = optax.identity() if self.max_norm is None else optax.stateless(self._clip)
         return optax.chain(clip, optax.adamw(rate, b2=self.b2, weight_decay=self.weight_decay, mask=self.decays))
 
     def _clip(self, gradients: Any, _: Any) -> Any:
         """As `optax.clip_by_global_norm`, whose division XLA on a CPU keeps in a second copy of the gradients."""
-        return optax.projections.projection_l2_ball(gradients, self.max_norm)
+        return _optax().projections.projection_l2_ball(gradients, self.max_norm)
 
 
 def learning_rates(peak: float, steps: int, warm_up: int = 0, decay: int | None = None) -> np.ndarray:
     """Each step's rate, as (steps,): it rises for `warm_up` steps, and falls to 0 over the last `decay`, or all."""
     decay = steps if decay is None else decay
-    rise = optax.linear_schedule(0.0, 1.0, warm_up) if warm_up else optax.constant_schedule(1.0)
-    fall = optax.linear_schedule(1.0, 0.0, decay, transition_begin=steps - decay)
-    share = jax.jit(lambda done: jnp.minimum(rise(done + 1), fall(done)))  # or each operation compiles by itself
-    return peak * np.asarray(share(np.arange(steps, dtype=np.float32)))
+    done = np.arange(steps, dtype=np.float32)
+    return peak * np.minimum(np.minimum((done + 1) / max(warm_up, 1), (steps - done) / max(decay, 1)), 1)
+
+
+def _optax() -> Any:
+    """Only tracing needs it."""
+    with IMPORTING:
+        import optax
+
+    return optax

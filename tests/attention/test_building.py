@@ -11,7 +11,7 @@ from experiments.benchmarks.pytorch_pass import pooled_attention, windows
 from experiments.random_bart import write_checkpoint
 from jaxdisc import InputError, InputWarning, Unit
 from jaxdisc.attention import pooling
-from jaxdisc.models import layers
+from jaxdisc.models import processor
 from jaxdisc.models.post_norm import PostNormLayer
 from tests.support.builders import LONG, SAMPLE, dialogue, files_of
 
@@ -105,11 +105,24 @@ def test_bad_templates(build, template):
 
 
 def test_bfloat16_is_close_and_warns_where_it_is_slower(sample_store, build, monkeypatch):
-    monkeypatch.setattr(layers, "lacks_bfloat16", lambda: True)
+    monkeypatch.setattr(processor, "has_bfloat16", lambda: False)
     monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
     with pytest.warns(InputWarning, match="slower"):
         store = build(SAMPLE, precision="bfloat16")
     assert 1e-5 < max(abs(store[id] - sample_store[id]).max() for id in store) < 1e-2
+
+
+@pytest.mark.parametrize(
+    ("has", "precision", "least", "says"),
+    [(True, "float32", 100, 1), (True, "float32", 10**6, 0), (True, "bfloat16", 100, 0), (None, "float32", 100, 0)],
+)
+def test_a_long_new_build_says_where_bfloat16_would_be_faster(build, monkeypatch, caplog, has, precision, least, says):
+    monkeypatch.setattr(processor, "has_bfloat16", lambda: has)
+    monkeypatch.setattr("jaxdisc.attention.build._WORTH_ADVICE", least)
+    with caplog.at_level("INFO", "jaxdisc"):
+        build(SAMPLE[:12], precision=precision)
+        build(SAMPLE, precision=precision)  # too late: the store has its precision
+    assert caplog.text.count("--precision bfloat16") == says
 
 
 def test_each_shape_is_traced_once_across_parts_and_layers(build, monkeypatch):

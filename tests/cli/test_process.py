@@ -32,6 +32,19 @@ def test_building_needs_no_pytorch_and_keeps_compiled_code(tiny, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_second_run_traces_nothing_and_gives_the_same(tiny, tmp_path):
+    def build_and_fit(name):
+        store, parser = tmp_path / f"{name}.zarr", tmp_path / f"{name}.parser"
+        commands = [["build", "--model", tiny, "--out", store], ["fit", store, "--split", "dev", "--out", parser]]
+        done = [python("-X", "importtime", "-m", "jaxdisc", *own, XDG_CACHE_HOME=str(tmp_path)) for own in commands]
+        return imported(done[0]) | imported(done[1]), parser.read_bytes()
+
+    (first, parser), (second, again) = build_and_fit("first"), build_and_fit("second")
+    tracing = {"flax", "optax", "transformers"}
+    assert tracing <= first and tracing.isdisjoint(second) and again == parser
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["select", "parse"])
 def test_reading_a_store_imports_no_model_library(sample_store, command):
     modules = imported(python("-X", "importtime", "-m", "jaxdisc", command, sample_store.path))

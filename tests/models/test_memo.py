@@ -11,10 +11,11 @@ from safetensors.numpy import load_file
 
 from jaxdisc.attention.tokens import Tokeniser
 from jaxdisc.models.checkpoint import find
-from jaxdisc.models.checkpoint.find import COMMON_OPTIONS, FAMILIES, find_checkpoint
+from jaxdisc.models.checkpoint.find import find_checkpoint
 from jaxdisc.models.checkpoint.load import load_model
 from jaxdisc.models.checkpoint.memo import Memo
 from jaxdisc.models.checkpoint.tokenizer import BareTokenizer, bare_arguments
+from jaxdisc.models.families import COMMON_OPTIONS, FAMILIES
 
 TEXTS = [" spk1: lunch at noon?", "", " ", "<s> </s><mask> <unk>", " mañana 你好 🙂\n", " a" * 2_000]
 
@@ -69,11 +70,11 @@ def test_the_second_time_needs_no_transformers_and_gives_the_same_ids(folder, mo
 def test_digests_are_remembered_until_a_weight_changes(folder, monkeypatch):
     first = load_model(folder, "float32", range(2))
     with monkeypatch.context() as patch:
-        patch.delattr("jaxdisc.models.checkpoint.load._digests")
+        patch.delattr("jaxdisc.models.checkpoint.load.digests_of")
         again = load_model(folder, "float32")
     assert again.digests == first.digests and len(first.digests) == 6
     tensors = load_file(folder / "model.safetensors")
-    np.testing.assert_array_equal(again.network.tokens.embedding[...], tensors["shared.weight"])
+    np.testing.assert_array_equal(again.weights[0]["encoder.embed_tokens.weight"], tensors["shared.weight"])
 
     with (folder / "model.safetensors").open("r+b") as file:
         file.seek(-4, os.SEEK_END)  # in the tokens' table

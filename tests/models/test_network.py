@@ -112,5 +112,5 @@ def test_more_layers_compile_nothing_more_and_bfloat16_weights_stay_narrow(tiny,
         list(deeper(SAMPLE[:1]))
     assert not compiled
 
-    weights = jax.tree.leaves(load_model(model, "bfloat16").network)
+    weights = jax.tree.leaves(load_model(model, "bfloat16").weights)
     assert sum(x.nbytes for x in weights) < 2.05 * sum(x.size for x in weights)

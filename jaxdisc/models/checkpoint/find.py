@@ -5,36 +5,22 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from jaxdisc.import_lock import IMPORTING
-from jaxdisc.models.bart import BartEncoder, LedEncoder
-from jaxdisc.models.bert import Bert, Roberta
 from jaxdisc.models.checkpoint.hub import cached_commit, download
-from jaxdisc.models.checkpoint.memo import Memo
+from jaxdisc.models.checkpoint.memo import Memo, library_version, source_state
 from jaxdisc.models.checkpoint.tensors import WEIGHT_FILES, TensorFiles
 from jaxdisc.models.checkpoint.tokenizer import BareTokenizer, bare_arguments
-from jaxdisc.models.gpt2 import Gpt2
-from jaxdisc.models.llama import Llama
-from jaxdisc.models.network import Network, Options, Unsupported
+from jaxdisc.models.outline import Definition, Outline
 from jaxdisc_storage import InputError
 
-# By the `model_type` of a config.
-FAMILIES: dict[str, type[Network]] = {
-    "bart": BartEncoder,
-    "led": LedEncoder,
-    "bert": Bert,
-    "roberta": Roberta,
-    "xlm-roberta": Roberta,
-    "gpt2": Gpt2,
-    **dict.fromkeys(("llama", "mistral", "qwen2", "qwen3"), Llama),
-}
-
-# What no family implements. `auto_map` names a checkpoint's own code, which may compute anything.
-COMMON_OPTIONS: Options = {"quantization_config": (None,), "auto_map": (None, {}), "pruned_heads": (None, {})}
+if TYPE_CHECKING:
+    from jaxdisc.models.network import Options
 
 _VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model", "sentencepiece.bpe.model"]
 _TOKENIZER_FILES = [
@@ -56,17 +42,11 @@ class Checkpoint:
     revision: str | None  # None for a folder
     folder: Path
     config: Any  # the values of transformers' config, with its defaults and aliases
-    family: type[Network]
+    outline: Outline
 
-    def require(self, options: Options) -> None:
-        """`options` holds the values that are implemented. Any other is refused."""
-        try:
-            for option, implemented in options.items():
-                if (value := getattr(self.config, option, implemented[0])) not in implemented:
-                    raise Unsupported(option, value, [None] if implemented[0] is None else implemented)
-            self.family.check(self.config)
-        except Unsupported as error:
-            raise InputError(f"{self.folder / 'config.json'} {error}") from None
+    def definition(self, precision: str) -> Definition:
+        """The same for every copy of the checkpoint."""
+        return Definition(json.dumps(vars(self.config) | {"_name_or_path": ""}), precision)
 
     def read_config(self) -> Any:
         """Transformers' own, which can be saved."""
@@ -90,7 +70,8 @@ class Checkpoint:
 
     def _tokenizer_memo(self) -> Memo:
         files = [path for path in self.folder.iterdir() if not any(map(path.match, _WEIGHT_PATTERNS))]
-        return Memo(f"tokenizer of {self.folder.resolve()}", files, version("transformers"), version("tokenizers"))
+        libraries = map(library_version, ("transformers", "tokenizers"))
+        return Memo(f"tokenizer of {self.folder.resolve()}", files, *libraries)
 
     def _read_tokenizer(self) -> Any:
         cure = "Save the model's tokenizer there with `tokenizer.save_pretrained`."
@@ -111,7 +92,7 @@ class Checkpoint:
                 self._fetch([pattern])
             if any(self.folder.glob(pattern)):
                 break
-        return TensorFiles(self.folder, self.family.PREFIXES, tied=getattr(self.config, "tie_word_embeddings", True))
+        return TensorFiles(self.folder, self.outline.prefixes, tied=getattr(self.config, "tie_word_embeddings", True))
 
     def _fetch(self, files: list[str]) -> None:
         if self.revision is not None:
@@ -128,13 +109,43 @@ def find_checkpoint(model: str | os.PathLike[str], revision: str | None = None) 
         commit = folder.name
     elif revision is not None:
         raise InputError(f"{name} is a folder, which has no revisions. Leave out --revision, or give a Hub name.")
-    family = _family(folder, name)
-    checkpoint = Checkpoint(name if commit else folder.resolve().name, commit, folder, _config(folder), family)
-    checkpoint.require({**COMMON_OPTIONS, **family.OPTIONS})
-    return checkpoint
+    facts = library_version("transformers"), source_state()
+    memo = Memo(f"config of {folder.resolve()} by {__file__}", [folder / "config.json"], *facts)
+    if (known := memo.recall()) is None:
+        memo.keep(known := _config_and_outline(folder, name))
+    config, outline = SimpleNamespace(**known[0]), msgspec.convert(known[1], Outline)
+    return Checkpoint(name if commit else folder.resolve().name, commit, folder, config, outline)
 
 
-def _family(folder: Path, name: str) -> type[Network]:
+def require(folder: Path, config: Any, options: Options) -> None:
+    """`options` holds the values that are implemented. Any other is refused."""
+    with IMPORTING:
+        from jaxdisc.models.families import FAMILIES
+        from jaxdisc.models.network import Unsupported
+
+    try:
+        for option, implemented in options.items():
+            if (value := getattr(config, option, implemented[0])) not in implemented:
+                raise Unsupported(option, value, [None] if implemented[0] is None else implemented)
+        FAMILIES[config.model_type].check(config)
+    except Unsupported as error:
+        raise InputError(f"{folder / 'config.json'} {error}") from None
+
+
+def _config_and_outline(folder: Path, name: str) -> tuple[dict[str, Any], Outline]:
+    with IMPORTING:
+        from jaxdisc.models.families import COMMON_OPTIONS, FAMILIES, outline_of
+
+    _check_type(folder, name, list(FAMILIES))
+    theirs = _read_config(folder)
+    aliases = {name: getattr(theirs, name) for name in theirs.attribute_map if hasattr(theirs, name)}
+    values = json.loads(json.dumps(theirs.to_dict() | aliases, default=str))
+    config = SimpleNamespace(**values)
+    require(folder, config, {**COMMON_OPTIONS, **FAMILIES[config.model_type].OPTIONS})
+    return values, outline_of(config)
+
+
+def _check_type(folder: Path, name: str, types: list[str]) -> None:
     path = folder / "config.json"
     cure = "Give --model a Hub name, or a folder written by transformers' `save_pretrained`."
     if not path.is_file():
@@ -143,23 +154,12 @@ def _family(folder: Path, name: str) -> type[Network]:
         family = json.loads(path.read_bytes()).get("model_type")
     except (ValueError, AttributeError) as error:
         raise InputError(f"{path} is not a model's config: {error}. {cure}") from error
-    if not isinstance(family, str) or family not in FAMILIES:
+    if family not in types:
         raise InputError(
             f"{name} is a model of type {family!r}, which jaxdisc does not run. Choose one of these types: "
-            f"{', '.join(FAMILIES)}. Or run it in its own library, and store its attention with "
+            f"{', '.join(types)}. Or run it in its own library, and store its attention with "
             "`jaxdisc.build_from_attention` (docs/attention.md)."
         )
-    return FAMILIES[family]
-
-
-def _config(folder: Path) -> SimpleNamespace:
-    memo = Memo(f"config of {folder.resolve()}", [folder / "config.json"], version("transformers"))
-    if (values := memo.recall()) is None:
-        config = _read_config(folder)
-        aliases = {name: getattr(config, name) for name in config.attribute_map if hasattr(config, name)}
-        values = json.loads(json.dumps(config.to_dict() | aliases, default=str))
-        memo.keep(values)
-    return SimpleNamespace(**values)
 
 
 def _read_config(folder: Path) -> Any:

@@ -1,29 +1,32 @@
-"""Filling a network with a checkpoint's weights, and the digest that names them."""
+"""Reading a checkpoint's weights, and the digest that names them."""
 
 import hashlib
 import json
 import os
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
+import ml_dtypes
 import numpy as np
-from flax import nnx
 
+from jaxdisc.import_lock import IMPORTING
 from jaxdisc.models.checkpoint.find import Checkpoint, find_checkpoint
 from jaxdisc.models.checkpoint.memo import Memo
 from jaxdisc.models.checkpoint.tensors import Read, aligned, untrained
-from jaxdisc.models.layers import Dtypes
-from jaxdisc.models.network import Network, WeightNames
+from jaxdisc.models.outline import Definition, Tensor, Weights
 from jaxdisc_storage import InputError, NotFoundError
 
-_Hashes = list[tuple[list[bytes], bool]]
+
+class Loaded(NamedTuple):
+    """One `Tensor`, of each layer if it is layered."""
+
+    arrays: list[Any]
+    hashes: list[bytes]  # the running one after each layer
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Model:
     name: str
     checkpoint: Checkpoint
     tokenizer: Any
-    network: Network
+    definition: Definition
+    weights: tuple[Weights, list[Weights]]  # those before the layers, and each layer's
     layers: range  # whose attention is wanted
     digests: list[str]  # item i is of the weights up to layer i, so the last is of the whole model
 
@@ -61,89 +65,77 @@ def load_model(
     if layers[-1] >= depth:
         raise NotFoundError(f"{checkpoint.name} has no layer {layers[-1]}. Choose --layers within 0-{depth - 1}.")
     tokenizer = checkpoint.bare_tokenizer()
-    dtypes = Dtypes(weights=jnp.dtype(precision), products=jnp.dtype(precision))
-    network = nnx.eval_shape(lambda: checkpoint.family(config, layers.stop, dtypes, nnx.Rngs(0)))
+    kept = {tensor: layers.stop if tensor.layered else 1 for tensor in checkpoint.outline.tensors}
+    load = partial(load_tensors, kept, precision=precision)
 
     if random_weights is None:
         label = checkpoint.name
         files = checkpoint.tensors()
         memo = Memo(f"digests of {checkpoint.folder.resolve()}", files.paths, json.dumps(vars(config)))
-        if digests := memo.recall():
-            _fill(network, files.read, network.WEIGHT_NAMES, hashing=False)
-        else:
-            digests = _digests(_fill(network, files.read, network.WEIGHT_NAMES, depth))
-            memo.keep(digests)
+        digests = memo.recall()
+        loaded = load(files.read, hashed=0 if digests else depth)
+        if not digests:
+            memo.keep(digests := digests_of(loaded))
     else:
         label = f"{checkpoint.name} (random, seed {random_weights})"
         spread = getattr(config, "init_std", None) or config.initializer_range
-        digests = _digests(_fill(network, partial(untrained, random_weights, spread), network.WEIGHT_NAMES, depth))
-    return Model(label, checkpoint, tokenizer, network, layers, digests)
+        loaded = load(partial(untrained, random_weights, spread), hashed=depth)
+        digests = digests_of(loaded)
+
+    def named(layered: bool, layer: int = 0) -> Weights:
+        return {tensor.names[0]: own.arrays[layer] for tensor, own in loaded.items() if tensor.layered == layered}
+
+    weights = named(False), [named(True, layer) for layer in range(layers.stop)]
+    return Model(label, checkpoint, tokenizer, checkpoint.definition(precision), weights, layers, digests)
 
 
-def load_weights(module: nnx.Module, read: Read, names: WeightNames) -> str:
-    """Fill `module` in place, and return a digest of the weights that does not depend on their files."""
-    return _digest(by_layer[-1] for by_layer, _ in _fill(module, read, names))
+def load_tensors(tensors: dict[Tensor, int], read: Read, precision: str, hashed: int) -> dict[Tensor, Loaded]:
+    """Read them onto the device. The first ones are read while JAX is imported.
 
-
-def named_tensors(module: nnx.Module, names: WeightNames) -> dict[str, np.ndarray]:
-    """The inverse of `load_weights`: each tensor under its first name."""
-    return {
-        name.format(layer): np.asarray(parameter[...])
-        for (name, *_), parameters in _named_parameters(module, names)
-        for layer, parameter in enumerate(parameters)
-    }
-
-
-def _fill(module: nnx.Module, read: Read, names: WeightNames, depth: int = 0, hashing: bool = True) -> _Hashes:
-    """Fill `module`, and return each name's running hash after each layer, and whether every layer has that name.
-
-    Such a name holds `{}`. Layers that `module` has no room for are hashed all the same, up to `depth`, so that a
-    model's digest does not depend on how much of it is loaded.
+    Args:
+        tensors: Each with the number of layers to keep of it.
+        hashed: How many layers are hashed at least, or 0 for no hashes. So a model's digest does not depend on how
+            much of it is kept.
     """
+    to_device: Callable[[np.ndarray], Any] = np.asarray
 
-    def fill(candidates: list[str], parameters: list[nnx.Variable]) -> tuple[list[bytes], bool]:
-        abstract = parameters[0].get_value()
-        layered = "{}" in candidates[0]
+    def load(tensor: Tensor) -> Loaded:
+        dtype = ml_dtypes.bfloat16 if tensor.narrow and precision == "bfloat16" else np.float32
+        kept = tensors[tensor]
         running = hashlib.sha256()
-        by_layer = []
+        own = Loaded([], [])
 
-        def hashed(layer: int) -> np.ndarray:
-            tensor = read([name.format(layer) for name in candidates], abstract.shape)
-            if hashing:
-                running.update(tensor.data)
-                by_layer.append(running.digest())
-            return tensor
+        def values(layer: int) -> np.ndarray:
+            array = read([name.format(layer) for name in tensor.names], tensor.shape)
+            if hashed:
+                running.update(array.data)
+                own.hashes.append(running.digest())
+            return array
 
-        for layer, parameter in enumerate(parameters):
-            value = aligned(hashed(layer), abstract.dtype)
-            parameter.set_value(jax.device_put(value).block_until_ready())
+        own.arrays.extend(to_device(aligned(values(layer), dtype)) for layer in range(kept))
         with suppress(InputError):  # a checkpoint may lack layers that do not run
-            for layer in range(len(parameters), depth if layered else 0):
-                hashed(layer)
-        return by_layer, layered
+            for layer in range(kept, hashed if tensor.layered else 0):
+                values(layer)
+        return own
 
     with ThreadPoolExecutor(2) as threads:
-        return list(threads.map(lambda item: fill(*item), _named_parameters(module, names)))
+        largest_first = sorted(tensors, key=lambda tensor: -prod(tensor.shape))
+        loading = {tensor: threads.submit(load, tensor) for tensor in largest_first}
+        with IMPORTING:
+            import jax
+
+        def to_device(array: np.ndarray) -> Any:
+            return jax.device_put(array).block_until_ready()
+
+        loaded = {tensor: loading[tensor].result() for tensor in tensors}
+    return {tensor: own._replace(arrays=jax.device_put(own.arrays)) for tensor, own in loaded.items()}
 
 
-def _digests(hashes: _Hashes) -> list[str]:
+def digests_of(loaded: dict[Tensor, Loaded]) -> list[str]:
     """As `Model.digests`."""
-    readable = min(len(by_layer) for by_layer, layered in hashes if layered)
-    return [_digest(by_layer[layer if layered else 0] for by_layer, layered in hashes) for layer in range(readable)]
+    readable = min(len(own.hashes) for tensor, own in loaded.items() if tensor.layered)
+    return [digest_of(own.hashes[n * tensor.layered] for tensor, own in loaded.items()) for n in range(readable)]
 
 
-def _digest(hashes: Iterable[bytes]) -> str:
+def digest_of(hashes: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(hashes)).hexdigest()
-
-
-def _named_parameters(module: nnx.Module, names: WeightNames) -> list[tuple[list[str], list[nnx.Variable]]]:
-    """Each tensor's names in checkpoints, with its parameter in every layer.
-
-    They are in the order of those names: stores record the digest, so renaming a module must not change it.
-    """
-    named = defaultdict(list)
-    for (*path, leaf), parameter in nnx.to_flat_state(nnx.state(module, nnx.Param)):
-        owner = ".".join(part for part in path if isinstance(part, str))  # a layer's number is an integer
-        ending = "bias" if leaf == "bias" else "weight"  # PyTorch calls embeddings and norms' scales `weight` too
-        named[tuple(f"{name}.{ending}" for name in names[owner])].append(parameter)
-    return [(list(candidates), named[candidates]) for candidates in sorted(named)]

@@ -1,9 +1,12 @@
 """What was worked out from a checkpoint's files, kept on disk for as long as they stay as they are."""
 
 import json
+import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +53,17 @@ class Memo:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with written_whole(self._path, sync=False) as file:
                 file.write(json.dumps([self._key, value]).encode())
+
+
+library_version = cache(version)
+
+
+@cache
+def source_state() -> str:
+    """A fact for what follows from jaxdisc's own code, which may change under one version."""
+    folders = os.walk(Path(__file__).parents[2])
+    states = [Path(folder, name).stat() for folder, _, names in folders for name in names if name.endswith(".py")]
+    return digest(sorted([state.st_size, state.st_ctime_ns] for state in states))
 
 
 def _wait_out_tick(changed: int) -> None:

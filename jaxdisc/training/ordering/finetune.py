@@ -97,7 +97,7 @@ def finetune(
 
     # Seconds of imports, which bad input should not have to wait for.
     with IMPORTING:
-        from jaxdisc.models.layers import warn_if_slow
+        from jaxdisc.models.processor import warn_if_slow
         from jaxdisc.training.optimiser import learning_rates
         from jaxdisc.training.ordering.heads import best_heads
         from jaxdisc.training.ordering.model import OrderingModel

@@ -15,9 +15,11 @@ from flax import nnx
 from jaxdisc.models import bart_seq2seq
 from jaxdisc.models.bart import BartEncoder
 from jaxdisc.models.bart_seq2seq import Bart
-from jaxdisc.models.checkpoint.find import find_checkpoint
-from jaxdisc.models.checkpoint.load import load_weights, named_tensors
+from jaxdisc.models.checkpoint.find import find_checkpoint, require
+from jaxdisc.models.checkpoint.load import digest_of, load_tensors
+from jaxdisc.models.families import FAMILIES
 from jaxdisc.models.layers import Dtypes
+from jaxdisc.models.network import named_parameters
 from jaxdisc_storage import InputError
 from jaxdisc_storage.atomic import written_whole
 
@@ -31,13 +33,13 @@ class OrderingModel:
     def __init__(self, name: str | os.PathLike[str]) -> None:
         self.checkpoint = find_checkpoint(name)
         self.config = self.checkpoint.read_config()
-        family = self.checkpoint.family
+        family = FAMILIES[self.config.model_type]
         if not issubclass(family, BartEncoder):
             raise InputError(
                 f"{self.checkpoint.name} is a model of type {self.config.model_type!r}, and sentence ordering needs an "
                 "encoder with a decoder. Choose one of type bart or led, such as facebook/bart-base."
             )
-        self.checkpoint.require(bart_seq2seq.OPTIONS)
+        require(self.checkpoint.folder, self.checkpoint.config, bart_seq2seq.OPTIONS)
 
         self._family = family
         self.weight_names = bart_seq2seq.weight_names(family)
@@ -50,7 +52,12 @@ class OrderingModel:
         files = self.checkpoint.tensors()
         dtypes = Dtypes(weights=jnp.dtype("float32"), products=jnp.dtype(precision))
         network = nnx.eval_shape(lambda: Bart(self._family, config, dtypes, remat, nnx.Rngs(0)))
-        digest = load_weights(network, files.read, self.weight_names)
+        named = named_parameters(network, self.weight_names)
+        loaded = load_tensors({tensor: len(own) for tensor, own in named.items()}, files.read, "float32", hashed=1)
+        for tensor, parameters in named.items():
+            for parameter, array in zip(parameters, loaded[tensor].arrays, strict=True):
+                parameter.set_value(array)
+        digest = digest_of(own.hashes[-1] for own in loaded.values())
         # LED's weights for global attention are not trained, since no token has it. They are saved as they came.
         self._untouched = {name: files.read([name]) for name in files if "_global." in name}
 
@@ -71,7 +78,11 @@ class OrderingModel:
         Without `sync`, as for a copy that is soon removed, it does not wait for the disk.
         """
         folder.mkdir(parents=True, exist_ok=True)
-        named = named_tensors(network, self.weight_names) | self._untouched
+        named = self._untouched | {
+            tensor.names[0].format(layer): np.asarray(parameter[...])
+            for tensor, parameters in named_parameters(network, self.weight_names).items()
+            for layer, parameter in enumerate(parameters)
+        }
         tensors = {self._family.PREFIXES[0] + name: value for name, value in named.items()}
         tensors[_BIAS] = np.asarray(network.logit_bias[...])
         with written_whole(folder / "model.safetensors", follow_links=False, sync=sync) as file:

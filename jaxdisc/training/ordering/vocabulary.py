@@ -8,7 +8,7 @@ from flax import nnx
 from jax.typing import DTypeLike
 
 from jaxdisc.models.bart_seq2seq import Bart
-from jaxdisc.models.layers import product
+from jaxdisc.models.products import product
 
 
 class Frozen(nnx.Variable):
