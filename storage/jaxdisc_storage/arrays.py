@@ -25,7 +25,7 @@ MAX_EXPANSION = 2048  # of a compressed chunk. Deflate cannot pass 1,032
 _CRC = 4  # bytes
 _BLOSC = struct.Struct("<4xI4xI")  # the sizes before and after compression
 
-# Zarr imports numcodecs, and a second thread that met it half imported would fail.
+# A second thread that met numcodecs half imported would fail.
 IMPORTING_CODECS = Lock()
 
 Place = tuple[int, ...]  # on a grid of chunks
@@ -191,12 +191,6 @@ class Array:
         if _BLOSC.unpack_from(data.data) != (size, len(data)):  # Blosc believes its header
             raise ValueError("its header has other sizes")
         return np.frombuffer(blosc.decompress(data), self._dtype)
-
-
-def shard_checksums(shard: bytes, chunks: int) -> str:
-    """The last four bytes of each chunk, in the order of the index."""
-    extents = np.frombuffer(shard[-16 * chunks - _CRC : -_CRC], "<u8").reshape(chunks, 2)
-    return "".join(shard[end - _CRC : end].hex() for end in extents.sum(1).tolist())
 
 
 def _touched(span: range, length: int) -> range:

@@ -156,7 +156,7 @@ class Dialogue:
     def _repr_svg_(self) -> str | None:
         """A notebook shows the links as arcs, once jaxdisc is in use. The store itself cannot draw."""
         jaxdisc = sys.modules.get("jaxdisc")
-        return jaxdisc and str(jaxdisc.draw(self))
+        return None if jaxdisc is None else str(jaxdisc.draw(self))
 
     def to_frame(self) -> Any:
         """A DataFrame with a row for each unit and parent, as `jaxdisc.to_frame` gives it. It needs pandas."""

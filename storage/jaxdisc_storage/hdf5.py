@@ -22,7 +22,7 @@ from jaxdisc_storage.errors import DamageError, InputError, InputWarning
 from jaxdisc_storage.files import BLOCK, File, Files, Stretch, described
 from jaxdisc_storage.manifest import PARTS, Listed, Manifest
 from jaxdisc_storage.matrices import Matrices
-from jaxdisc_storage.zarr_parts import arrays_of
+from jaxdisc_storage.zarr_parts import BYTES, array_document, arrays_of
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MARK = b"jaxdisc1"
@@ -205,18 +205,6 @@ def _write_document(parent: Any, name: str, document: Any) -> Listed:
 
 def _as_zarr(values: np.ndarray, dimensions: list[str], chunks: tuple[int, ...]) -> dict[str, Any]:
     """The dataset, in Zarr's words."""
-    return {
-        "zarr_format": 3,
-        "node_type": "array",
-        "shape": values.shape,
-        "data_type": values.dtype.name,
-        "dimension_names": dimensions,
-        "fill_value": 0,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
-        "codecs": [
-            {"name": "bytes", "configuration": {"endian": "little"}},
-            {"name": "numcodecs.shuffle", "configuration": {"elementsize": values.itemsize}},
-            {"name": "numcodecs.zlib", "configuration": {"level": _LEVEL}},
-        ],
-    }
+    shuffle = {"name": "numcodecs.shuffle", "configuration": {"elementsize": values.itemsize}}
+    deflate = {"name": "numcodecs.zlib", "configuration": {"level": _LEVEL}}
+    return array_document(values, dimensions, chunks, [BYTES, shuffle, deflate])

@@ -9,6 +9,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from jaxdisc_storage.atomic import alone_in, check_output_folder, is_free, write_atomically
 from jaxdisc_storage.dialogue import Dialogue, Link, Unit
 from jaxdisc_storage.documents import METADATA, encoded, parse
@@ -51,9 +53,7 @@ class StoreWriter:
         self._path = path
         self._root = Path(path)
         self._settings = Manifest(identity, packing=packing or Packing(), shard=shard)
-        from importlib.metadata import version  # slow to import, and no reader needs it
-
-        self._libraries = (libraries or {}) | {name: version(name) for name in ("numpy", "zarr")}
+        self._libraries = (libraries or {}) | {"numpy": np.__version__}
         self._damaged: dict[tuple[str, ...], PartEntry] = {}
         self._repaired: dict[str, PartEntry] = {}
 

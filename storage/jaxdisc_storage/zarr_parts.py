@@ -1,24 +1,33 @@
-"""Writing one part as a Zarr group."""
+"""Writing one part as a Zarr group.
+
+Zarr's own writer follows the user's settings of format, order, codecs and more, which are the whole process's. This one
+knows the few layouts of `schemas/array.json`, so that equal parts are equal files everywhere.
+"""
 
 import math
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
 
-from jaxdisc_storage.arrays import IMPORTING_CODECS, shard_checksums
+from jaxdisc_storage.arrays import IMPORTING_CODECS
 from jaxdisc_storage.dialogue import Dialogue
-from jaxdisc_storage.documents import digest
+from jaxdisc_storage.documents import METADATA, digest, encoded, group
 from jaxdisc_storage.files import described
 from jaxdisc_storage.manifest import Listed
-from jaxdisc_storage.matrices import BY_UNIT, Matrices
+from jaxdisc_storage.matrices import BY_UNIT, Matrices, offsets
 
 CHUNK_CELLS = 16_384
-# Writing costs by the chunk, so a build keeps a layer's heads together. A pack is read from afar, by the byte.
+# Reading costs by the chunk, so a build keeps a layer's heads together. A pack is read from afar, by the byte.
 _PACKED_HEADS = 4
-_BLOSC_BLOCK = 2**15  # small enough that even zeros stay within `arrays.MAX_EXPANSION`
+# Its blocks are small enough that even zeros stay within `arrays.MAX_EXPANSION`.
+_BLOSC = {"cname": "zstd", "clevel": 3, "shuffle": "shuffle", "blocksize": 2**15}
+BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
+_CRC32C = {"name": "crc32c"}
 
 
 def part_name(dialogues: Sequence[Dialogue]) -> str:
@@ -40,62 +49,84 @@ def arrays_of(
     yield "attention", values, ["layer", "head", "cell"], (1, _heads_a_chunk(heads, packed), width)
 
 
+def array_document(
+    values: np.ndarray, dimensions: list[str], chunks: Sequence[int], codecs: list[Any], fill_value: int | str = 0
+) -> dict[str, Any]:
+    """The `zarr.json` of an array."""
+    return {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": values.shape,
+        "data_type": values.dtype.name,
+        "dimension_names": dimensions,
+        "fill_value": fill_value,
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": chunks}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "codecs": codecs,
+    }
+
+
 def write_part(folder: Path, matrices: Matrices, float16: bool) -> dict[str, Listed]:
     """Write the group to disk, and return what the manifest lists of each of its files."""
-    chunks_a_shard = _write_group(folder, matrices, float16, packed=False)
     files = {}
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        with path.open("r+b") as file:
+    for key, data, listed in part_files(matrices, float16, packed=False):
+        files[key] = listed
+        (path := folder / key).parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.write(data)
+            file.flush()
             os.fsync(file.fileno())
-            data = file.read()
-        key = path.relative_to(folder).as_posix()
-        files[key] = _listing(key, data, chunks_a_shard)
     return files
 
 
-def packed_part(matrices: Matrices, float16: bool) -> Iterator[tuple[str, bytes, Listed]]:
-    """The compressed group, made in memory: each file's key and content, and what the manifest lists of it."""
-    buffers: dict[str, Any] = {}
-    chunks_a_shard = _write_group(buffers, matrices, float16, packed=True)
-    for key in sorted(buffers):
-        data = buffers.pop(key).to_bytes()
-        yield key, data, _listing(key, data, chunks_a_shard)
+def part_files(matrices: Matrices, float16: bool, packed: bool) -> Iterator[tuple[str, bytes, Listed]]:
+    """Each file's key and content, and what the manifest lists of it. Every chunk is there, and ends in a checksum."""
 
+    def whole(key: str, data: bytes) -> tuple[str, bytes, Listed]:
+        return key, data, described(data)
 
-def _write_group(store: Path | dict[str, Any], matrices: Matrices, float16: bool, packed: bool) -> int:
-    """Returns the number of chunks in each shard of `attention`."""
-    with IMPORTING_CODECS:
-        import zarr
-        from zarr.codecs import BloscCodec, Crc32cCodec
-
-    codecs: list[Any] = [Crc32cCodec()]
-    if packed:
-        codecs.insert(0, BloscCodec(cname="zstd", clevel=3, shuffle="shuffle", blocksize=_BLOSC_BLOCK))
-
-    group = zarr.create_group(store, attributes={"dialogues": [item.to_record() for item in matrices.dialogues]})
+    yield whole(METADATA, encoded(group(dialogues=[dialogue.to_record() for dialogue in matrices.dialogues])))
     for name, values, dimensions, chunks in arrays_of(matrices, float16, packed):
-        sharded = name == "attention"
-        # Every chunk is written and ends in a checksum, so none is ever taken for fill values.
-        group.create_array(
-            name,
-            data=values,
-            chunks=chunks,
-            shards=(*values.shape[:2], chunks[2]) if sharded else None,
-            fill_value=np.nan if sharded else 0,
-            dimension_names=dimensions,
-            compressors=codecs,
-            config={"write_empty_chunks": True},
-        )
-    layers, heads, _ = matrices.cells.shape
-    return layers * heads // _heads_a_chunk(heads, packed)
+        blosc = {"name": "blosc", "configuration": _BLOSC | {"typesize": values.itemsize}}
+        codecs = [BYTES, *[blosc] * packed, _CRC32C]
+        if name != "attention":
+            yield whole(f"{name}/{METADATA}", encoded(array_document(values, dimensions, chunks, codecs)))
+            yield whole(f"{name}/c{'/0' * values.ndim}", b"".join(_chunk(values, packed)))
+            continue
+        inner = {"chunk_shape": chunks, "codecs": codecs, "index_codecs": [BYTES, _CRC32C], "index_location": "end"}
+        sharding = {"name": "sharding_indexed", "configuration": inner}
+        _, heads, width = chunks
+        document = array_document(values, dimensions, (*values.shape[:2], width), [sharding], "NaN")
+        yield whole(f"{name}/{METADATA}", encoded(document))
+        for number, start in enumerate(range(0, values.shape[2], width)):
+            data, checksums = _shard(values[..., start : start + width], heads, width, packed)
+            yield f"{name}/c/0/0/{number}", data, described(data) | {"crc32c": checksums}
+
+
+def _shard(cells: np.ndarray, heads: int, width: int, packed: bool) -> tuple[bytes, str]:
+    """Its chunks by layer and head, then their index; and the chunks' checksums."""
+    if lacking := width - cells.shape[2]:
+        cells = np.pad(cells, [(0, 0), (0, 0), (0, lacking)], constant_values=np.nan)
+    pieces = [layer[start : start + heads] for layer in cells for start in range(0, len(layer), heads)]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        chunks = list((threads.map if packed else map)(lambda piece: _chunk(piece, packed), pieces))
+    sizes = [sum(map(len, chunk)) for chunk in chunks]
+    index = _chunk(np.stack([offsets(sizes)[:-1], sizes], axis=1), packed=False)
+    return b"".join(data for chunk in [*chunks, index] for data in chunk), b"".join(end for _, end in chunks).hex()
+
+
+def _chunk(values: np.ndarray, packed: bool) -> tuple[Any, bytes]:
+    """Its bytes, and their checksum."""
+    values = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
+    data = values.reshape(-1).view(np.uint8)
+    if packed:
+        with IMPORTING_CODECS:
+            from numcodecs import blosc
+
+        blosc.use_threads = False  # as Zarr sets it: Blosc's own threads write in any order, and heed the environment
+        data = blosc.compress(values, b"zstd", _BLOSC["clevel"], blosc.SHUFFLE, _BLOSC["blocksize"])
+    return data, google_crc32c.value(data).to_bytes(4, "little")
 
 
 def _heads_a_chunk(heads: int, packed: bool) -> int:
     return math.gcd(heads, _PACKED_HEADS) if packed else heads
-
-
-def _listing(key: str, data: bytes, chunks_a_shard: int) -> Listed:
-    listed = described(data)
-    if key.startswith("attention/c/"):
-        listed["crc32c"] = shard_checksums(data, chunks_a_shard)
-    return listed

@@ -16,7 +16,7 @@ from jaxdisc_storage.errors import DamageError, StoreError
 from jaxdisc_storage.files import File, Files, InMemory, Stretch, check_size
 from jaxdisc_storage.manifest import PARTS, Listed, Manifest
 from jaxdisc_storage.matrices import Matrices
-from jaxdisc_storage.zarr_parts import packed_part
+from jaxdisc_storage.zarr_parts import part_files
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _FIRST = f"{PARTS}/{METADATA}"  # so that a store is known by its first bytes, even if its end is lost
@@ -135,7 +135,7 @@ class ZipWriter:
 
     def add(self, name: str, matrices: Matrices, float16: bool) -> dict[str, Listed]:
         files = {}
-        for key, data, listed in packed_part(matrices, float16):
+        for key, data, listed in part_files(matrices, float16, packed=True):
             self._write(f"{PARTS}/{name}/{key}", data)
             files[key] = listed
         return files
