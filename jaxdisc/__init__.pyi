@@ -29,6 +29,7 @@ from .selection.select import select as select
 from .selection.sweep import sweep as sweep
 from .selection.table import Result as Result
 from .selection.table import Sweep as Sweep
+from .selection.transfer import Transfer as Transfer
 from .storage import Dialogue as Dialogue
 from .storage import InputError as InputError
 from .storage import InputWarning as InputWarning
@@ -41,6 +42,7 @@ from .storage import open_store as open_store
 from .storage import pack as pack
 from .storage import verify as verify
 from .training.ordering.finetune import finetune as finetune
+from .transferring import transfer as transfer
 from .trees.eisner import eisner as eisner
 
 __version__: str

@@ -8,13 +8,16 @@ SUBSETS = ("all", "tree", "projective")
 LEVELS = ("head", "layer")
 TRIANGLES = ("upper", "lower")
 SCORES = ("mean", "mass")
-STRATEGIES = ("global", "local", "last", "rule")
+DECODERS = ("eisner", "greedy")
+STRATEGIES = ("global", "local", "silver", "last", "rule")
+TEACHER = "light"  # of the selector `silver`
 STRUCTURES = ("graph", "tree", "projective")
 PARSERS = ("general", "light", "deep", "stac", "molweni")  # that ship in the package
 FORMATS = ("text", "jsonl", "csv", "conllu", "dot", "svg", "rels", "rels-conllu")
 THREAD_FORMATS = ("text", "markdown", "jsonl", "csv", "html")
 SIZES = (10, 30, 50)
 RUNS = 10
+SAMPLE = 2_000  # units of each corpus, in `transfer`
 
 # The paper's recipe for sentence ordering
 EPOCHS = 7

@@ -24,7 +24,7 @@ from jaxdisc.wording import check_choice, some, warn
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store
 
 if TYPE_CHECKING:
-    from jaxdisc.selection.view import Transform
+    from jaxdisc.selection.view import Decoder, Transform
 
 _log = logging.getLogger("jaxdisc")
 
@@ -44,6 +44,7 @@ def parse(
     triangle: str | None = None,
     score: str = "mean",
     transform: Transform | None = None,
+    decoder: Decoder = "eisner",
     model: str | os.PathLike[str] | Encoder | None = None,
     revision: str | None = None,
     precision: str | None = None,
@@ -57,7 +58,7 @@ def parse(
     Args:
         source: A store; or a corpus of one file or several, which is run through the model in memory.
         split: By default a research corpus's test split, else every dialogue.
-        dialogue: An id, to return only that one. A global head is still chosen on the whole split.
+        dialogue: An id, to return only that one. A global or silver head is still chosen on the whole split.
         parser: A `Parser`, its file, or the name of a ready one. By default `general`, for a corpus for which no
             head, strategy, model or way to read attention is named.
         labels: A corpus, or several, whose labelled units keep their parents. No link of `source` is read.
@@ -67,8 +68,9 @@ def parse(
         also: For a parser that was fitted on several stores, the further models in the same order: beside a store
             their stores, and for a corpus their folders or encoders. By default a corpus runs those that it names.
         head: A (layer, head), whose trees are wanted.
-        strategy: Without a parser or a head: global (the default for a store or a model), local, last or rule.
-        triangle, score, transform: How a head's attention is read, as for `sweep`.
+        strategy: Without a parser or a head: global (the default for a store or a model), local, silver, last or
+            rule.
+        triangle, score, transform, decoder: How a head's attention is read, as for `sweep`.
         model: For a corpus: a name on the Hub, a folder, or an `Encoder`. By default the parser's own, at the
             revision that it was fitted with.
         revision, precision, template, overlap: As for `Encoder`.
@@ -87,10 +89,12 @@ def parse(
     source = sources_of(source)  # an iterator can be read only once
     given = {"model": model, "revision": revision, "precision": precision, "template": template, "overlap": overlap}
     options = {name: value for name, value in given.items() if value is not None}
-    reads_a_head = (triangle, score, transform) != (None, "mean", None)
+    reads_a_head = (triangle, score, transform, decoder) != (None, "mean", None, "eisner")
     if (parser, head, strategy) == (None, None, None) and not (options or reads_a_head or is_one_store(source)):
         parser = "general"
     _check_options(parser is not None, structure, candidates, also, reads_a_head)
+    if structure is not None and decoder != "eisner":
+        raise InputError("The decoder decides the structure of a head's trees. Leave out --structure.")
     check_choice("strategy", strategy or "global", defaults.STRATEGIES)
     check_choice("structure", structure or "graph", defaults.STRUCTURES)
 
@@ -106,7 +110,7 @@ def parse(
     elif strategy in ("last", "rule"):
         parsed = list(map(getattr(baselines, strategy), wanted))
     else:
-        reading = {"by": "head", "triangle": triangle, "score": score, "transform": transform}
+        reading = {"by": "head", "triangle": triangle, "score": score, "transform": transform, "decoder": decoder}
         parsed = _head_trees(inputs, wanted, head or strategy or "global", reading, options, progress)
 
     if inputs.left_out:
@@ -129,7 +133,9 @@ def _check_options(by_parser: bool, structure: str | None, candidates: bool, als
     if candidates and structure is not None:
         raise InputError(f"The candidates are all possible links, and no {structure}. Leave out --structure.")
     if by_parser and reads_a_head:
-        raise InputError("A parser reads attention in its own way. Leave out --triangle, --score and transform.")
+        raise InputError(
+            "A parser reads attention in its own way. Leave out --triangle, --score, --decoder and transform."
+        )
 
 
 def _wanted(inputs: Inputs, dialogue: str | None, split: str | None) -> list[Dialogue]:
@@ -150,10 +156,10 @@ def _head_trees(
     progress: bool,
 ) -> list[Dialogue]:
     with IMPORTING:  # Numba, which a parser does not need
-        from jaxdisc.selection.trees import trees_from_encoder, trees_from_store
+        from jaxdisc.selection.trees import ON_ALL, trees_from_encoder, trees_from_store
         from jaxdisc.selection.view import AttentionView
 
-    run = inputs.dialogues if choice == "global" else wanted
+    run = inputs.dialogues if choice in ON_ALL else wanted
     if inputs.store is not None:
         trees = trees_from_store(inputs.store, run, AttentionView.of(inputs.store, **reading), choice)
     else:

@@ -76,6 +76,17 @@ def markup(text: str) -> str:
     return escape(printable(text)).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
 
 
+def svg_document(parts: Sequence[str], width: int, height: int, font: str, size: int) -> str:
+    """In ASCII, so that it may be saved in any encoding."""
+    picture = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
+        f'font-family="{font}" font-size="{size}" fill="#1c2430">\n<rect width="100%" height="100%" fill="white"/>\n'
+        + "".join(f"{part}\n" for part in parts)
+        + "</svg>\n"
+    )
+    return picture.encode("ascii", "xmlcharrefreplace").decode()
+
+
 def figure(value: float | None, digits: int = 2) -> str:
     """A table's cell, empty where there is no value."""
     return "" if value is None else f"{value:.{digits}f}"

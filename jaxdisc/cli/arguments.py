@@ -4,12 +4,12 @@ from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable
 
 from jaxdisc import __version__
-from jaxdisc.cli import build, corpora, evaluate, finetune, fit, parse, report, select, stores, threads
+from jaxdisc.cli import build, corpora, evaluate, finetune, fit, parse, report, select, stores, threads, transfer
 
 JOBS = {
     "read chats and meetings": ("threads", "report", "convert"),
     "parse, learn from labels, and score": ("parse", "fit", "evaluate", "audit"),
-    "study a model's attention": ("build", "select", "compare", "finetune"),
+    "study a model's attention": ("build", "select", "compare", "transfer", "finetune"),
     "look after stores of attention": ("info", "verify", "pack", "merge"),
 }
 _EXAMPLES = """examples:
@@ -45,7 +45,7 @@ def make_parser() -> ArgumentParser:
         added.set_defaults(run=run)
         return added
 
-    for module in (threads, report, corpora, parse, fit, evaluate, build, select, finetune, stores):
+    for module in (threads, report, corpora, parse, fit, evaluate, build, select, transfer, finetune, stores):
         module.add_commands(command)
     jobs = [
         f"{job}:" + "".join(f"\n    {name:<10}{commands.choices[name].description}" for name in names)

@@ -99,6 +99,16 @@ def add_attention_view(parser: ArgumentParser) -> None:
     add("--score", choices=defaults.SCORES, help="the mean over tokens (default), or times the key unit's tokens")
 
 
+def add_decoder(parser: ArgumentParser) -> None:
+    help = "of a head's trees: projective (eisner, the default), or each unit's best earlier parent (greedy)"
+    parser.add_argument("--decoder", choices=defaults.DECODERS, help=help)
+
+
+def add_teacher(parser: ArgumentParser) -> None:
+    help = f"the parser whose links silver follows, or none (default: {defaults.TEACHER})"
+    parser.add_argument("--teacher", metavar="FILE_OR_NAME", help=help)
+
+
 def add_labels(parser: ArgumentParser, help: str = "a corpus whose links are used in place of the store's") -> None:
     parser.add_argument("--labels", metavar="FILE", action="append", help=f"{help}; several are joined")
     add_input_options(parser)

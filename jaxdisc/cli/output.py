@@ -117,6 +117,6 @@ def inputs_in(options: dict[str, Any]) -> list[object]:
     from jaxdisc_storage.locations import local_paths
 
     inputs = [options.get(name) for name in ("source", "sources", "store", "stores", "also", "labels")]
-    parsers = [options.get("parser"), options.get("start")]
+    parsers = [options.get("parser"), options.get("start"), options.get("teacher")]
     parser_files = filter(Path.is_file, local_paths(parsers))  # `stac` may also name a folder
     return [*inputs, *label_files(inputs), *parser_files]

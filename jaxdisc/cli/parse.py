@@ -9,6 +9,7 @@ from jaxdisc.cli.options import (
     PARSER_HELP,
     AddCommand,
     add_attention_view,
+    add_decoder,
     add_dialogue_output,
     add_model,
 )
@@ -26,6 +27,7 @@ def add_commands(command: AddCommand) -> None:
     )
     parse.add_argument("source", nargs="+", metavar="FILE", help="corpus files, a folder of them, or a store")
     add_attention_view(parse)
+    add_decoder(parse)
     how = parse.add_mutually_exclusive_group()
     how.add_argument("--parser", metavar="FILE_OR_NAME", help=f"{PARSER_HELP} (default for files: general)")
     how.add_argument("--head", type=_head, metavar="LAYER:HEAD", help="use this head, such as 9:3")
@@ -47,7 +49,8 @@ def add_commands(command: AddCommand) -> None:
 def _parse(force: bool, out: str | None = None, format: str | None = None, **options: Any) -> None:
     from jaxdisc.output.formats import render_candidates
 
-    if "score" in options and not {"parser", "head"} & options.keys():  # `parse` cannot tell --score mean from none
+    # `parse` cannot tell --score mean from none
+    if {"score", "decoder"} & options.keys() and not {"parser", "head"} & options.keys():
         options.setdefault("strategy", "global")
     formats = ("csv", "jsonl") if options["candidates"] else defaults.FORMATS
     if format not in (None, *formats):

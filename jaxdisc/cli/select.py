@@ -6,14 +6,22 @@ from typing import Any
 
 import jaxdisc
 from jaxdisc import defaults
-from jaxdisc.cli.options import AddCommand, add_attention_view, add_force, add_json, add_labels
+from jaxdisc.cli.options import (
+    AddCommand,
+    add_attention_view,
+    add_decoder,
+    add_force,
+    add_json,
+    add_labels,
+    add_teacher,
+)
 from jaxdisc.cli.output import inputs_in, output_to, print_result, show
 
 
 def add_commands(command: AddCommand) -> None:
     select = command(
         "select",
-        "choose heads in each of the paper's ways, and score them beside LAST",
+        "choose heads with labels and without, and score them beside LAST",
         _select,
         "stac.zarr",
         "stac.zarr --triangle lower --score mass --sizes 10,50",
@@ -43,12 +51,14 @@ def _select(as_json: bool, force: bool, csv: str | None = None, **options: Any) 
     with output_to(csv, force, inputs_in(options), ["csv"]) as output:
         selection = jaxdisc.select(**options)
         if csv is not None:
-            output.write(selection.table._sheet())
+            output.write(selection._sheet())
     print_result(selection, as_json)
 
 
 def _add_selection(parser: ArgumentParser) -> None:
     add_attention_view(parser)
+    add_decoder(parser)
+    add_teacher(parser)
     add = parser.add_argument
     add("--labelled-split", metavar="S", help="where labelled dialogues are drawn from (default: dev)")
     add(

@@ -7,7 +7,7 @@ from unicodedata import east_asian_width
 from jaxdisc.corpus.sources import Corpus
 from jaxdisc.metrics.gold import read_with_gold
 from jaxdisc.metrics.links import pairs, without_strays
-from jaxdisc.printing import markup
+from jaxdisc.printing import markup, svg_document
 from jaxdisc.wording import counted
 from jaxdisc_storage import Dialogue, Link
 from jaxdisc_storage.dialogue import Dialogues
@@ -108,14 +108,7 @@ def _picture(dialogues: Iterable[tuple[Dialogue, Dialogue | None]], note: str = 
         y += _LINE + _GAP
         parts.append(f'<text x="8" y="{y}" fill="#5a6573">{note}</text>')
     width = round(_MARGIN + _INDENT + _CHARACTER * columns + 8)
-    height = y + _GAP
-    picture = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
-        'font-family="monospace" font-size="13" fill="#1c2430">\n<rect width="100%" height="100%" fill="white"/>\n'
-        + "".join(f"{part}\n" for part in parts)
-        + "</svg>\n"
-    )
-    return picture.encode("ascii", "xmlcharrefreplace").decode()  # so that it may be saved in any encoding
+    return svg_document(parts, width, y + _GAP, "monospace", 13)
 
 
 def _judge(dialogue: Dialogue, gold: Dialogue | None) -> Iterator[tuple[Link, str]]:

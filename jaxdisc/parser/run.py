@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any
@@ -41,10 +41,12 @@ def find_links(
     also: Also = None,
     options: dict[str, Any] | None = None,
     progress: bool = False,
+    observe: Callable[[Batch, Chart], None] | None = None,
 ) -> list[Dialogue]:
     """The parser's guesses for every unit, from `store`, or else from its model under `options`.
 
     With `use_known`, the dialogues' known links enter the chart before the first stage. Without, none is read.
+    `observe` is shown each chart, in the dialogues' order.
     """
     for note in parser.notes if parser.shows_notes else ():
         _log.info("%s", printable(note))
@@ -61,6 +63,8 @@ def find_links(
 
     links: list[list[Link]] = []
     for batch, chart in charts(parser, stretches, attention, whole=projective):
+        if observe:
+            observe(batch, chart)
         found = decode(chart, batch, structure, parser.types, parser.calibration)
         for stretch, own in zip(batch.stretches, found, strict=True):
             if stretch.core.start or stretch.continues:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from jaxdisc import defaults
@@ -12,19 +12,24 @@ from jaxdisc.corpus.options import InputFormat
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.links import has_gold, warn_of_missing_labels, why_no_gold
 from jaxdisc.metrics.scores import paired_interval
+from jaxdisc.selection.blind import BlindSweep
 from jaxdisc.selection.results import Comparison, Selection
-from jaxdisc.selection.selectors import LABEL_FREE, labelled_head, oracle_head, with_layer_numbers
-from jaxdisc.selection.sweep import scored_dialogues, sweep_dialogues
-from jaxdisc.selection.table import Result, Sweep
-from jaxdisc.selection.view import AttentionView, Transform
+from jaxdisc.selection.selectors import LABEL_FREE, labelled_head, oracle_head, silver_head, with_layer_numbers
+from jaxdisc.selection.sweep import f1_of, scored_dialogues, sweep_dialogues
+from jaxdisc.selection.table import Result
+from jaxdisc.selection.teacher import Lesson, Teacher, lesson_of, teacher_of
+from jaxdisc.selection.view import AttentionView, Decoder, Transform
 from jaxdisc.wording import check_at_least, counted
 from jaxdisc_storage import Dialogue, InputError, Store, open_store
 
 if TYPE_CHECKING:
     from jaxdisc.corpus.sources import Corpus
+    from jaxdisc.parser.parser import Parser
 
-# From the swept table to a (layer, head), or to arrays of them with one for each dialogue.
-Selector = Callable[[Sweep], tuple[Any, Any]]
+# From the swept table, without its gold, to a (layer, head), or to arrays of them with one for each dialogue.
+Selector = Callable[[BlindSweep], tuple[Any, Any]]
+
+_NO_TEXTS = "silver is left out: the store was packed without its texts, which the teacher reads."
 
 
 def select(
@@ -41,12 +46,14 @@ def select(
     triangle: str | None = None,
     score: str = "mean",
     transform: Transform | None = None,
+    decoder: Decoder = "eisner",
     relation: str | None = None,
     selectors: Mapping[str, Selector] | None = None,
+    teacher: Parser | str | os.PathLike[str] | None = defaults.TEACHER,
     input_format: str | InputFormat | None = None,
     scheduler: str | None = None,
 ) -> Selection:
-    """Score LAST, global and local DAS, the semi-supervised draws and the oracle on `split`.
+    """Score LAST, global and local DAS, silver, the semi-supervised draws and the oracle on `split`.
 
     Args:
         store: An open store, its path or URL, or `sample`.
@@ -56,12 +63,15 @@ def select(
         sizes: How many dialogues a semi-supervised draw has. Each size gets a row.
         runs: The draws of each size.
         seed: Of the draws, and of the bootstrap.
-        subset, by, triangle, score, transform, relation, scheduler: As for `sweep`.
-        selectors: More selectors by name. Each maps the `Sweep` to a (layer, head), and gets a row.
+        subset, by, triangle, score, transform, decoder, relation, scheduler: As for `sweep`.
+        selectors: More selectors by name. Each maps a `Sweep` to a (layer, head), and gets a row. That table has no
+            gold. Its `labelled_table` is the sweep of the labelled dialogues that are not scored, and its
+            `silver_table` has the teacher's chances as gold. Either is None where there is none.
+        teacher: The parser whose links `silver` follows, as for `load_parser`. None or `none` leaves `silver` out.
         input_format: How to read `labels`, as for `read_corpus`.
 
     Returns:
-        Each selector's result, under `last`, `global`, `local`, `semi_<size>`, `labelled` and `oracle`.
+        Each selector's result, under `last`, `global`, `local`, `silver`, `semi_<size>`, `labelled` and `oracle`.
 
     >>> oracle = select("sample", sizes=[5])["oracle"]
     >>> oracle.layer, oracle.head, round(oracle.f1, 1)
@@ -74,8 +84,8 @@ def select(
             from jaxdisc.corpus.labels import read_labels
 
         given = read_labels(store, labels, input_format)
-    plan = SelectionPlan.of(store, split, labelled_split, sizes, runs, seed, subset, relation, given)
-    view = AttentionView.of(store, by, triangle, score, transform)
+    plan = SelectionPlan.of(store, split, labelled_split, sizes, runs, seed, subset, relation, teacher, given)
+    view = AttentionView.of(store, by, triangle, score, transform, decoder)
     return plan.run(store, view, selectors or {}, scheduler)
 
 
@@ -92,15 +102,17 @@ def compare(
     triangle: str | None = None,
     score: str = "mean",
     transform: Transform | None = None,
+    decoder: Decoder = "eisner",
     relation: str | None = None,
     selectors: Mapping[str, Selector] | None = None,
+    teacher: Parser | str | os.PathLike[str] | None = defaults.TEACHER,
 ) -> Comparison:
     """`select` on each store, with the first one's dialogues and draws, and each one's difference from it.
 
     Args:
         stores: Two or more, of the same dialogues with the same gold links.
-        split, labelled_split, sizes, runs, seed, selectors: As for `select`.
-        subset, by, triangle, score, transform, relation: As for `sweep`.
+        split, labelled_split, sizes, runs, seed, selectors, teacher: As for `select`.
+        subset, by, triangle, score, transform, decoder, relation: As for `sweep`.
 
     Returns:
         Each store's selection, and for each selector the difference in F1 with its paired 95% interval.
@@ -111,14 +123,15 @@ def compare(
     if isinstance(stores, str | os.PathLike | Store) or len(stores) < 2:
         raise InputError("A comparison needs two stores or more. For one, use `select`.")
     opened = [open_store(store) for store in stores]
-    plan = SelectionPlan.of(opened[0], split, labelled_split, sizes, runs, seed, subset, relation)
+    plan = SelectionPlan.of(opened[0], split, labelled_split, sizes, runs, seed, subset, relation, teacher)
     if not has_gold(plan.scored):
         why = why_no_gold(plan.scored)
         raise InputError(f"{opened[0].path} has no gold links to compare by.{why} Choose a split that has them.")
     for store in opened[1:]:
         _check_same_dialogues(plan, opened[0], store)
 
-    selections = [plan.run(s, AttentionView.of(s, by, triangle, score, transform), selectors or {}) for s in opened]
+    views = [AttentionView.of(store, by, triangle, score, transform, decoder) for store in opened]
+    selections = [plan.run(store, view, selectors or {}) for store, view in zip(opened, views, strict=True)]
     first = selections[0]
     return Comparison(
         stores=tuple(str(store.path) for store in opened),
@@ -141,6 +154,8 @@ class SelectionPlan:
     seed: int
     subset: str
     relation: str | None
+    teacher: Teacher | None
+    lesson: Lesson  # on the scored dialogues
 
     @classmethod
     def of(
@@ -153,6 +168,7 @@ class SelectionPlan:
         seed: int,
         subset: str,
         relation: str | None,
+        parser: Parser | str | os.PathLike[str] | None,
         given: Sequence[Dialogue] = (),
     ) -> SelectionPlan:
         """From the arguments of `select`, checked. `given` are the store's dialogues that have other labels."""
@@ -167,18 +183,21 @@ class SelectionPlan:
             )
 
         labelled = _labelled_dialogues(store, labelled_split, relabelled, scored)
+        parser = None if "texts" in store.omitted else teacher_of(parser)
+        teacher = Teacher.of(parser, scored, labelled) if parser else None
+        lesson = lesson_of(parser, scored) if parser else Lesson([], [])
         if not sizes or not has_gold(labelled, relation):
             labelled = []
         used = scored + labelled if has_gold(scored) else labelled
         warn_of_missing_labels(list({dialogue.key: dialogue for dialogue in used}.values()))
-        return cls(scored, labelled, sorted(set(sizes)), runs, seed, subset, relation)
+        return cls(scored, labelled, sorted(set(sizes)), runs, seed, subset, relation, teacher, lesson)
 
     def run(
         self, store: Store, view: AttentionView, selectors: Mapping[str, Selector], scheduler: str | None = None
     ) -> Selection:
         """Sweep the store, and score the built-in selectors and `selectors`."""
-        table = sweep_dialogues(store, self.scored, view, self.relation, scheduler)
-        pool = sweep_dialogues(store, self.labelled, view, self.relation, scheduler) if self.labelled else None
+        table, silver = sweep_dialogues(store, self.scored, view, self.relation, scheduler, self.lesson.chances)
+        pool = sweep_dialogues(store, self.labelled, view, self.relation, scheduler)[0] if self.labelled else None
         available = 0 if pool is None else int(pool.labelled.sum())
         scorable = bool(table.gold.any())
 
@@ -187,6 +206,12 @@ class SelectionPlan:
 
         results = {"last": table.last()}
         results |= {name: scored(choose(table)) for name, choose in LABEL_FREE.items()}
+        if silver is not None:
+            results["silver"] = replace(
+                scored(with_layer_numbers(silver_head(silver.agreement, silver.das), silver.layers)),
+                agreement=float(silver.agreement.max()),
+                teacher_f1=f1_of(self.lesson.parsed, self.scored, self.relation) if scorable else None,
+            )
         if pool is not None:
             for size in self.sizes:
                 if size <= available and scorable:
@@ -197,7 +222,7 @@ class SelectionPlan:
         for name, choose in selectors.items():
             if name in results:
                 raise InputError(f"{name!r} is the name of a built-in selector. Give yours another.")
-            results[name] = scored(choose(table))
+            results[name] = scored(_choice(name, choose, BlindSweep(table, pool, silver)))
 
         return Selection(
             model=store.identity.model,
@@ -206,6 +231,7 @@ class SelectionPlan:
             by=view.by,
             triangle=view.triangle,
             score=view.score,
+            decoder=view.decoder_name,
             relation=self.relation,
             dialogues=len(self.scored),
             gold_links=int(table.gold.sum()),
@@ -214,8 +240,10 @@ class SelectionPlan:
             runs=self.runs,
             seed=self.seed,
             results=results,
+            teacher=self.teacher,
             table=table,
-            notes=self._notes(scorable, available),
+            silver_table=silver,
+            notes=self._notes(scorable, available) + (_NO_TEXTS,) * ("texts" in store.omitted),
         )
 
     @property
@@ -238,6 +266,18 @@ class SelectionPlan:
         if {dialogue.key for dialogue in self.labelled} & {dialogue.key for dialogue in self.scored}:
             notes.append("The labelled dialogues are also scored, so the F1 of heads chosen on them is optimistic.")
         return tuple(notes)
+
+
+def _choice(name: str, choose: Selector, table: BlindSweep) -> tuple[Any, Any]:
+    try:
+        return choose(table)
+    except AttributeError as error:
+        if table.labelled_table is None and "'NoneType'" in str(error):
+            raise InputError(
+                f"The selector {name!r} failed: {error}. Its `labelled_table` is None, as no labelled dialogues stand "
+                "apart from the scored ones. Name another split as `labelled_split`, and give `sizes` a size."
+            ) from error
+        raise
 
 
 def _labelled_dialogues(

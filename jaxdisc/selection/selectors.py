@@ -1,4 +1,4 @@
-"""The selectors: LAST, global DAS, local DAS, semi-supervised, labelled and oracle.
+"""The selectors: LAST, global DAS, local DAS, silver, semi-supervised, labelled and oracle.
 
 All but LAST choose an attention head from arrays over (dialogues, layers, heads), and name it by its index along the
 last two axes, as (row, head). A row is a layer's number only where the arrays hold every layer.
@@ -77,6 +77,19 @@ def local_heads(das: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     (array([0, 0]), array([0, 1]))
     """
     return best_head(das, das)
+
+
+def silver_head(agreement: np.ndarray, das: np.ndarray) -> tuple[int, int]:
+    """The silver selector: `labelled_head`, by agreement with a parser in place of F1. The paper has no such selector.
+
+    Args:
+        agreement: (layers, heads), as `silver.py` measures it.
+        das: (dialogues, layers, heads). A tie goes to the higher sum.
+
+    Returns:
+        The head's (row, head).
+    """
+    return labelled_head(agreement, das)
 
 
 def semi_supervised_heads(

@@ -4,20 +4,23 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from jaxdisc import defaults
 from jaxdisc.corpus.splits import choose_split, holds_out_test
 from jaxdisc.import_lock import IMPORTING
-from jaxdisc.metrics.links import has_gold, pairs
+from jaxdisc.metrics.links import has_gold, micro_f1, pairs
 from jaxdisc.metrics.structure import narrow
 from jaxdisc.selection.selectors import last_parents
+from jaxdisc.selection.silver import SilverSweep, earnings
 from jaxdisc.selection.table import Sweep
-from jaxdisc.selection.view import AttentionView, Transform
+from jaxdisc.selection.view import AttentionView, Decoder, Transform
 from jaxdisc.trees.cpu import current_backend
 from jaxdisc.wording import check_choice
 from jaxdisc_storage import Dialogue, InputError, NotFoundError, Store, open_store
+from jaxdisc_storage.matrices import offsets
 
 
 def sweep(
@@ -29,6 +32,7 @@ def sweep(
     triangle: str | None = None,
     score: str = "mean",
     transform: Transform | None = None,
+    decoder: Decoder = "eisner",
     relation: str | None = None,
     scheduler: str | None = None,
 ) -> Sweep:
@@ -43,7 +47,10 @@ def sweep(
             the model is causal.
         score: The `mean` attention between two units' tokens, or its `mass`: that times the key unit's tokens.
         transform: Gets one dialogue's (layers, heads, n, n) matrices before decoding. It returns that shape,
-            (layers, n, n) or (n, n).
+            (layers, n, n) or (n, n). With a second parameter it also gets the `Dialogue`, without its links.
+        decoder: `eisner`; `greedy`, for each unit's best earlier parent, so that links may cross; or a function like
+            `jaxdisc.eisner`, from (..., n, n) scores as [parent, dependent] to (..., n) parents with -1 for none.
+            It too may take the dialogue.
         relation: Count only gold links of this type, and only the predicted links of their dependents.
         scheduler: A Dask scheduler's address. Its workers decode, and must reach the store at the same path or URL.
 
@@ -54,8 +61,8 @@ def sweep(
     (12, 6, 1)
     """
     store = open_store(store)
-    view = AttentionView.of(store, by, triangle, score, transform)
-    return sweep_dialogues(store, scored_dialogues(store, split, subset, {}), view, relation, scheduler)
+    view = AttentionView.of(store, by, triangle, score, transform, decoder)
+    return sweep_dialogues(store, scored_dialogues(store, split, subset, {}), view, relation, scheduler)[0]
 
 
 def scored_dialogues(
@@ -77,8 +84,9 @@ def sweep_dialogues(
     view: AttentionView,
     relation: str | None = None,
     scheduler: str | None = None,
-) -> Sweep:
-    """Scored against the links of `dialogues`, which need not be those that the store has for them."""
+    chances: Sequence[np.ndarray] = (),
+) -> tuple[Sweep, SilverSweep | None]:
+    """Scored against the links of `dialogues`, which need not be the store's; and against a teacher's `chances`."""
     if relation is not None and not has_gold(dialogues, relation):
         types = sorted({link.type for dialogue in dialogues for link in dialogue.links or () if link.type} - {relation})
         raise NotFoundError(
@@ -87,8 +95,8 @@ def sweep_dialogues(
         )
 
     ids = tuple(dialogue.key for dialogue in dialogues)
-    remaining = iter(dialogues)
-    batches = [list(islice(remaining, len(batch))) for batch in store.batches(ids)]
+    remaining = iter(dialogues), iter(chances)
+    batches = [[list(islice(rest, len(batch))) for rest in remaining] for batch in store.batches(ids)]
     tally = partial(_tally, view, relation)
     if scheduler is None:
         view.expect(store.identity, dialogues)
@@ -100,22 +108,35 @@ def sweep_dialogues(
         with connected(scheduler, partial(Store, store.address)) as cluster:
             parts = list(cluster.map(tally, batches))
 
-    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    return Sweep(ids=ids, layers=view.layers(store.identity, columns["das"].shape[1]), by=view.by, **columns)
+    columns, silver = (
+        {name: np.concatenate([part.pop(name) for part in own]) for name in list(own[0])}
+        for own in zip(*parts, strict=True)
+    )
+    table = Sweep(ids=ids, layers=view.layers(store.identity, columns["das"].shape[1]), by=view.by, **columns)
+    return table, SilverSweep(**vars(table) | silver) if chances else None
 
 
-def _tally(view: AttentionView, relation: str | None, store: Store, dialogues: list[Dialogue]) -> dict[str, np.ndarray]:
-    """The arrays of a `Sweep`, for one batch of dialogues."""
+def f1_of(guesses: Sequence[Dialogue], dialogues: Sequence[Dialogue], relation: str | None) -> float:
+    """Of a parser's links, counted as a head's are."""
+    gold, counting = _gold_links(dialogues, relation)
+    starts = offsets([len(dialogue.units) for dialogue in dialogues]).tolist()
+    guessed = ((n, starts[n] + unit, parent) for n, guess in enumerate(guesses) for parent, unit in pairs(guess))
+    predicted = {triple for triple in guessed if counting[triple[1]]}
+    return float(micro_f1(len(predicted.intersection(map(tuple, gold.tolist()))), len(predicted), len(gold)))
+
+
+def _tally(
+    view: AttentionView, relation: str | None, store: Store, batch: list[list[Any]]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arrays of a `Sweep` for one batch of dialogues, and those that differ under a teacher's chances."""
+    dialogues, chances = batch
     ((matrices, parents, das),) = view.trees(store, [dialogue.key for dialogue in dialogues])
     units = np.diff(matrices.unit_offsets)
 
     # Links are triples of a dialogue, the dependent's row in `parents`, and the parent.
-    gold, counting = _gold_links(dialogues, relation)
     owners = np.repeat(np.arange(len(units)), units)
     previous = last_parents(units)
     every = np.stack([owners, np.arange(len(parents)), previous], axis=1, dtype=np.int32)
-    last = every[previous >= 0]
-    scored = every[(previous >= 0) & counting]
 
     def size(triples: np.ndarray) -> np.ndarray:
         return np.bincount(triples[:, 0], minlength=len(units))
@@ -129,16 +150,28 @@ def _tally(view: AttentionView, relation: str | None, store: Store, dialogues: l
         orphans[:, 2] = -1
         return size(triples).astype(np.int32)[:, None, None] - found(orphans)
 
-    return {
+    gold, counting = _gold_links(dialogues, relation)
+    columns = {
         "das": das,
         "correct": found(gold),
-        "predicted": attached(scored),
-        "links": attached(last),
-        "like_last": found(last),
+        "predicted": attached(every[counting]),
+        "links": attached(every),
+        "like_last": found(every[previous >= 0]),
         "units": units,
         "gold": size(gold),
         "last_correct": size(gold[previous[gold[:, 1]] == gold[:, 2]]),
-        "last_predicted": size(scored),
+        "last_predicted": size(every[(previous >= 0) & counting]),
+    }
+    if not chances:
+        return columns, {}
+    earned, squares = map(np.stack, zip(*map(earnings, chances, np.split(parents, units.cumsum()[:-1])), strict=True))
+    return columns, {
+        "correct": earned,
+        "squares": squares,
+        "predicted": columns["links"],
+        "gold": np.array([own.sum(dtype=np.float64) for own in chances]),
+        "last_correct": np.array([own[:, 1].sum(dtype=np.float64) for own in chances]),
+        "last_predicted": units - 1,
     }
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from jaxdisc import defaults
-from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.links import micro_f1, percent
 from jaxdisc.metrics.scores import paired_interval
 from jaxdisc.selection.selectors import best_head, semi_supervised_heads, with_layer_numbers
@@ -17,6 +17,7 @@ from jaxdisc.spreadsheets import Sheet
 from jaxdisc.wording import check_at_least, counted
 from jaxdisc_storage import InputError, NotFoundError
 from jaxdisc_storage.atomic import written_whole
+from jaxdisc_storage.extras import extra, frame_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,8 @@ class Result:
         like_last: The share of its links that are LAST's.
         layer, head: What it chose, where that is the same for all dialogues and draws.
         std: Of the F1 over draws.
+        agreement: Of `silver`: the F1 that the teacher expects of it, less one standard error.
+        teacher_f1: Of `silver`: the teacher's own F1 on the same gold links.
 
     >>> from jaxdisc import select
     >>> round(select("sample")["oracle"].difference, 2)
@@ -43,12 +46,31 @@ class Result:
     layer: int | None = None
     head: int | None = None
     std: float | None = None
+    agreement: float | None = None
+    teacher_f1: float | None = None
     _counts: np.ndarray | None = field(default=None, repr=False, compare=False)  # see `paired_interval`
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that have a value, and always `f1`, ready for JSON."""
         known = {name: value for name, value in vars(self).items() if value is not None and name != "_counts"}
         return {"f1": None} | known
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame of one row, with the interval as `low` and `high`."""
+        return frame_of_results([self._record()])
+
+    def _record(self) -> dict[str, Any]:
+        low, high = self.interval or (None, None)
+        first = {"layer": self.layer, "head": self.head, "f1": self.f1, "std": self.std, "difference": self.difference}
+        last = {"like_last": self.like_last, "agreement": self.agreement, "teacher_f1": self.teacher_f1}
+        return first | {"low": low, "high": high} | last
+
+
+def frame_of_results(records: Sequence[dict[str, Any]]) -> Any:
+    """A missing layer or head leaves the others whole numbers, and a missing figure is NaN."""
+    table = frame_of(records)
+    empty = {name: float for name in table if table[name].isna().all()}
+    return table.astype(empty | {"layer": "Int64", "head": "Int64"})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -141,7 +163,7 @@ class Sweep:
                 f"No such head. Choose a layer from {self.layers[0]} to {self.layers[-1]} "
                 f"and a head from 0 to {heads - 1}."
             )
-        if layer.shape not in ((), self.gold.shape):
+        if layer.shape not in ((), self.units.shape):
             raise InputError(f"Choose one head, or one for each of the {len(self.ids)} dialogues.")
 
         lanes = np.searchsorted(self.layers, layer) * heads + head.astype(int)
@@ -158,7 +180,7 @@ class Sweep:
         >>> round(sweep("sample").last().f1, 1)
         59.4
         """
-        if not self.gold.any():
+        if not self._has_gold:
             return Result(like_last=100.0)
         counts = self._last_counts()
         f1 = float(micro_f1(*counts.sum(0)))
@@ -201,12 +223,7 @@ class Sweep:
         >>> from jaxdisc import sweep
         >>> sweep("sample").to_frame().groupby("layer").das.max()  # doctest: +SKIP
         """
-        try:
-            with IMPORTING:
-                import pandas
-        except ImportError as error:
-            raise ImportError("`to_frame` needs pandas: install jaxdisc's `pandas` extra.") from error
-        return pandas.DataFrame(self._columns(np.array(self.ids, object)))
+        return extra("pandas", "to_frame").DataFrame(self._columns(np.array(self.ids, object)))
 
     def to_xarray(self) -> Any:
         """An xarray Dataset over dialogue, layer and head.
@@ -214,11 +231,7 @@ class Sweep:
         >>> from jaxdisc import sweep
         >>> sweep("sample").to_xarray().das.mean("dialogue")  # doctest: +SKIP
         """
-        try:
-            with IMPORTING:
-                import xarray
-        except ImportError as error:
-            raise ImportError("`to_xarray` needs xarray: install jaxdisc's `xarray` extra.") from error
+        xarray = extra("xarray", "to_xarray")
         axes = {"dialogue": list(self.ids), "layer": list(self.layers), "head": range(self.das.shape[2])}
         arrays = {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
         table = xarray.Dataset({name: (list(axes)[: values.ndim], values) for name, values in arrays.items()}, axes)
@@ -236,8 +249,17 @@ class Sweep:
         with written_whole(path) as file:
             file.writelines(line.encode() for line in self._sheet())
 
-    def _sheet(self) -> Sheet:
-        columns = self._columns(np.array(self.ids, object))
+    @property
+    def _has_gold(self) -> bool:
+        return bool(self.gold.any())
+
+    def _only(self, keys: Collection[str]) -> Sweep:
+        kept = np.array([key in keys for key in self.ids])
+        arrays = {name: values[kept] for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+        return replace(self, ids=tuple(key for key in self.ids if key in keys), **arrays)
+
+    def _sheet(self, **more: np.ndarray) -> Sheet:
+        columns = self._columns(np.array(self.ids, object)) | more
         return Sheet(columns, zip(*columns.values(), strict=True))
 
     def _columns(self, ids: np.ndarray) -> dict[str, np.ndarray]:
@@ -245,25 +267,22 @@ class Sweep:
         columns = {"dialogue": ids[dialogue], "layer": np.array(self.layers)[layer], "head": head}
         if self.by == "layer":
             del columns["head"]
-        columns |= {name: getattr(self, name).ravel() for name in ("das", "correct", "predicted")}
-        return columns | {
-            "gold": self.gold[dialogue],
-            "links": self.links.ravel(),
-            "like_last": self.like_last.ravel(),
-        }
+        for name in ("das", "correct", "predicted", "gold", "links", "like_last"):
+            if (values := vars(self).get(name)) is not None:  # a selector's table has no gold
+                columns[name] = values[dialogue] if values.ndim == 1 else values.ravel()
+        return columns
 
     def _last_counts(self) -> np.ndarray:
         return np.stack([self.last_correct, self.last_predicted, self.gold], axis=1)
 
     def _result(self, shares: np.ndarray, seed: int) -> Result:
         """`shares` says how often each head is chosen: (layers · heads,), or that for each dialogue."""
-        correct, predicted, links, like_last = (
-            (_lanes(x) * shares).sum(1) for x in (self.correct, self.predicted, self.links, self.like_last)
-        )
+        links, like_last = ((_lanes(x) * shares).sum(1) for x in (self.links, self.like_last))
         share = 100.0 - float(percent((links - like_last).sum(), links.sum()))
-        if not self.gold.any():
+        if not self._has_gold:
             return Result(like_last=share)
 
+        correct, predicted = ((_lanes(x) * shares).sum(1) for x in (self.correct, self.predicted))
         counts = np.stack([correct, predicted, self.gold], axis=1).round(9)
         last = self._last_counts()
         f1 = float(micro_f1(*counts.sum(0)))

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from jaxdisc import defaults
 from jaxdisc.metrics import baselines
-from jaxdisc.selection.selectors import global_head, local_heads
+from jaxdisc.selection.selectors import global_head, local_heads, silver_head
+from jaxdisc.selection.silver import agreement, earnings
+from jaxdisc.selection.teacher import lesson_of, teacher_of
 from jaxdisc.selection.view import AttentionView
-from jaxdisc_storage import Dialogue, Identity, NotFoundError, Store
+from jaxdisc_storage import Dialogue, Identity, InputError, NotFoundError, Store
 
 if TYPE_CHECKING:
     from jaxdisc.attention.encoder import Encoder
 
 Head = tuple[int, int]  # a layer's number, and a head of it
+
+ON_ALL = ("global", "silver")  # the strategies that choose one head on all the dialogues
 
 _log = logging.getLogger("jaxdisc")
 
@@ -36,8 +41,10 @@ def trees_from_store(
         for matrices, parents, das in view.trees(store, [dialogue.key for dialogue in dialogues], *head):
             yield from _by_dialogue(matrices.dialogues, parents, das)
 
-    if choice == "global":
-        choice = _global_head(decoded(), view, store.identity)
+    if choice == "silver" and "texts" in store.omitted:
+        raise InputError(f"{store.path} was packed without its texts, which silver's teacher reads. Give a --head.")
+    if choice in ON_ALL:
+        choice = _chosen_head(choice, decoded(), dialogues, view, store.identity)
     if isinstance(choice, str) or view.transform is not None:
         return (_tree(trees, choice, view, store.identity) for trees in decoded())
     # No other head need be read.
@@ -57,9 +64,9 @@ def trees_from_encoder(
             del matrices  # or it would live while the next is made
 
     every: Iterable[AllTrees] = decoded()
-    if choice == "global":
+    if choice in ON_ALL:
         every = list(every)  # the trees are far smaller than the attention
-        choice = _global_head(every, view, identity)
+        choice = _chosen_head(choice, every, dialogues, view, identity)
     return (_tree(trees, choice, view, identity) for trees in every)
 
 
@@ -71,12 +78,28 @@ def _by_dialogue(dialogues: Iterable[Dialogue], parents: np.ndarray, das: np.nda
         start = stop
 
 
-def _global_head(every: Iterable[AllTrees], view: AttentionView, identity: Identity) -> Head:
-    das = np.stack([trees.das for trees in every])
-    row, head = global_head(das)
+def _chosen_head(
+    strategy: Head | str, every: Iterable[AllTrees], dialogues: list[Dialogue], view: AttentionView, identity: Identity
+) -> Head:
+    if strategy == "global":
+        das = np.stack([trees.das for trees in every])
+        row, head = global_head(das)
+        merit = "of highest DAS"
+    else:
+        teacher = teacher_of(defaults.TEACHER)
+        assert teacher is not None
+        chances = dict(zip((d.key for d in dialogues), lesson_of(teacher, dialogues).chances, strict=True))
+        das, *counts = map(np.stack, zip(*(_tally(x, chances[x.dialogue.key]) for x in every), strict=True))
+        row, head = silver_head(agreement(*counts), das)
+        merit = f"that agrees most with the parser `{defaults.TEACHER}`"
     layer = view.layers(identity, das.shape[1])[row]
-    _log.info("The head of highest DAS is layer %d, head %d.", layer, head)
+    _log.info("The head %s is layer %d, head %d.", merit, layer, head)
     return layer, head
+
+
+def _tally(trees: AllTrees, chances: np.ndarray) -> tuple[Any, ...]:
+    """The DAS, then what `agreement` takes of one dialogue."""
+    return trees.das, *earnings(chances, trees.parents), (trees.parents >= 0).sum(0), chances.sum(dtype=np.float64)
 
 
 def _tree(trees: AllTrees, choice: Head | str, view: AttentionView, identity: Identity) -> Dialogue:

@@ -83,7 +83,7 @@ def test_ties_go_to_the_higher_das_then_the_lower_index(store):
 def test_a_head_that_copies_last_is_shown_as_such(store):
     selection = select(store, transform=np.ones_like)
     assert selection["global"].like_last == 100 and selection["semi_10"].interval == (0, 0)
-    assert str(selection).count("copies LAST") == 5 and "copies LAST" not in str(select(store))
+    assert str(selection).count("copies LAST") == 6 and "copies LAST" not in str(select(store))
 
 
 def test_by_layer_names_no_head(store):
@@ -104,7 +104,7 @@ def test_without_labels_heads_are_still_named(tmp_path):
     selection = select(
         write_store(tmp_path, [dialogue("a", 5, split="chat"), dialogue("b", 1, split="chat")], layers=(4, 7))
     )
-    assert list(selection.results) == ["last", "global", "local"] and selection["global"].layer in (4, 7)
+    assert list(selection.results) == ["last", "global", "local", "silver"] and selection["global"].layer in (4, 7)
     assert selection["global"].f1 is None and selection.predicted_links == 4 and "no gold links" in str(selection)
 
 
@@ -170,3 +170,15 @@ def test_compare_pairs_dialogues_and_draws_whatever_their_order(store, tmp_path)
 def test_compare_refuses_other_dialogues(store, tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         compare([store, write_store(tmp_path, change(store.dialogues()))])
+
+
+def test_frames_hold_the_results(store):
+    selection = select(store)
+    frame = selection.to_frame().set_index("selector")
+    assert frame["f1"].to_dict() == {name: result.f1 for name, result in selection.results.items()}
+    assert (
+        tuple(frame.loc["oracle", ["low", "high"]]) == selection["oracle"].interval and frame["layer"].dtype == "Int64"
+    )
+    assert selection["silver"].to_frame()["teacher_f1"].item() == selection["silver"].teacher_f1
+    both = compare([store, store]).to_frame()
+    assert both["f1"].tolist() == 2 * frame["f1"].tolist() and not both["from_first"].any()

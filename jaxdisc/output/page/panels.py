@@ -23,7 +23,7 @@ from jaxdisc_storage import Store
 STEPS = 12  # to an octave: a cell is one byte, 2 ** (-byte / STEPS), which is within 3% down to 4e-7
 
 _SHARED_BYTES = 10_000  # of the tables, notes and types
-_BYTES_A_HEAD = 70  # in the three heatmaps
+_BYTES_A_HEAD = 90  # in the four heatmaps
 _MOST_OF_ONE = 0.1  # of the page, that one dialogue may fill when not everything fits
 
 
@@ -39,6 +39,7 @@ class Panel:
         table = self.selection.table
         measures = {
             "f1": table.f1 if selection.gold_links else None,
+            "silver": selection.silver_table and selection.silver_table.agreement,
             "das": table.das[table.units > 1].mean(0),
             "last": percent(table.like_last.sum(0), table.links.sum(0)),
         }

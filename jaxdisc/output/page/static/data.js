@@ -25,7 +25,7 @@ const view = {
 
   store: 0,
   head: firstChoice.labelled ?? firstChoice.oracle ?? firstChoice.global, // a lane, or "local"
-  measure: contents.stores[0]?.measures.f1 ? "f1" : "das",
+  measure: ["f1", "silver"].find((measure) => contents.stores[0]?.measures[measure]) ?? "das",
   source: "parser", // or "head"
   ...contents.opening,
 };

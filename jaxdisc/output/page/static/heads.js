@@ -2,10 +2,11 @@
 
 const MEASURES = {
   f1: { name: "F1", text: (value) => value.toFixed(2) },
+  silver: { name: "Agreement with the teacher", text: (value) => value.toFixed(2) },
   das: { name: "DAS", text: (value) => value.toFixed(4) },
   last: { name: "LAST's links", text: (value) => `${(value < 100 ? Math.min(value, 99.9) : value).toFixed(1)}%` },
 };
-const MARKS = { global: "G", labelled: "L", oracle: "O" };
+const MARKS = { global: "G", silver: "S", labelled: "L", oracle: "O" };
 const TERMS = {
   last: "LAST is the baseline that hangs each unit from the one before it.",
   das: "DAS is the mean attention on a tree's links: the global head has the highest over all dialogues, and the local one within each.",
