@@ -5,14 +5,15 @@ import gc
 import io
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NoReturn
 
 from jaxdisc.cli.arguments import make_parser
+from jaxdisc.cli.compiled_code import FAILURE, after_failure, keep_compiled_code
 from jaxdisc.cli.options import gather_input_options
 from jaxdisc.gpus import share_gpus
 
@@ -49,11 +50,16 @@ def main(argv: Sequence[str]) -> int:
         return 130
     except InputError as error:
         message = str(error)
-    except MemoryError:
-        message = "Too little memory. Free some, or give the command less at once."
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        message = f"{place}{error.strerror or error}. Check the path, its permissions and the free disk space."
+    except Exception as error:
+        from jaxdisc.models.memory import advice_on
+
+        if advice := advice_on(error, "Free some, or give the command less at once."):
+            message = f"Too little memory. {advice}"
+        elif isinstance(error, OSError):
+            place = f"{error.filename}: " if error.filename else ""
+            message = f"{place}{error.strerror or error}. Check the path, its permissions and the free disk space."
+        else:
+            raise
     print(f"jaxdisc: error: {printable(message)}", file=sys.stderr)
     return 2
 
@@ -64,9 +70,7 @@ def run(*command: str) -> NoReturn:
     for unused in ("torch", "IPython"):
         sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # or it says that PyTorch is missing
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "jaxdisc"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache / "jax"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    keep_compiled_code()
     _mend_streams()
     share_gpus()
     _reuse_freed_memory()
@@ -116,7 +120,13 @@ def _messages() -> Iterator[None]:
     from jaxdisc.wording import printable
     from jaxdisc_storage import InputWarning
 
+    said: set[str | None] = {None}
+
     def show(message: Warning | str, *_: object, **__: object) -> None:
+        if failure := re.match(FAILURE, str(message)):
+            if (advice := after_failure(failure)) in said:
+                return
+            said.add(message := str(advice))
         print(f"jaxdisc: warning: {printable(str(message))}", file=sys.stderr)
 
     log = logging.getLogger("jaxdisc")
@@ -125,6 +135,7 @@ def _messages() -> Iterator[None]:
     log.addHandler(handler)
     try:
         with warnings.catch_warnings(action="default", category=InputWarning):
+            warnings.filterwarnings("always", FAILURE)
             warnings.showwarning = show
             yield
     finally:

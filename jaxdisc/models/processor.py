@@ -5,15 +5,18 @@ import platform
 import jax
 
 from jaxdisc.import_lock import IMPORTING
+from jaxdisc.models.backend import start_backend
 from jaxdisc.wording import warn
 
 
 def is_slow(precision: str) -> bool:
+    start_backend()
     return precision == "bfloat16" and jax.default_backend() == "cpu" and has_bfloat16() is False
 
 
 def gains_by_bfloat16() -> bool:
     """Whether it is known to. NVIDIA's cards have it from compute capability 8 on."""
+    start_backend()
     device = jax.local_devices()[0]
     if device.platform == "cpu":
         return bool(has_bfloat16())

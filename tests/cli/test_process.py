@@ -64,6 +64,65 @@ def test_a_command_claims_no_gpu_memory_ahead_unless_told_to(monkeypatch, given)
     assert python("-c", script).stdout.strip() == (given or "false")
 
 
+FIT = ["-m", "jaxdisc", "fit", "sample", "--split", "dev", "--cues-only", "--force", "--out"]
+WITHOUT_A_BACKEND = """
+import sys, jaxdisc
+model, out = sys.argv[1:]
+for call in (
+    lambda: jaxdisc.Encoder(model),
+    lambda: jaxdisc.build(out=out, model=model, precision="bfloat16"),
+    lambda: jaxdisc.parse(jaxdisc.read_corpus(), model=model),
+    lambda: jaxdisc.threads(jaxdisc.read_corpus(), parser="deep", model=model),
+    lambda: jaxdisc.fit("sample", "dev", progress=False),
+    lambda: jaxdisc.finetune("train=sample", out=out + "-tuned", model=model),
+):
+    try:
+        call()
+    except jaxdisc.InputError as error:
+        print(error)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("platform", ["cuda", "abacus"])
+def test_a_backend_that_does_not_start_is_one_error(platform, tiny, tmp_path):
+    settings = {"JAX_PLATFORMS": platform, "CUDA_VISIBLE_DEVICES": "", "XDG_CACHE_HOME": str(tmp_path)}
+    expected = f"JAX cannot start on {platform}, which JAX_PLATFORMS asks for"
+    process = python("-c", WITHOUT_A_BACKEND, tiny, tmp_path / "s", **settings)
+    assert process.stdout.count(expected) == 6, process.stdout + process.stderr
+    process = python(*FIT, tmp_path / "a.parser", **settings)
+    assert process.returncode == 2 and expected in process.stderr and "Traceback" not in process.stderr
+
+
+COMPILING = """
+from jaxdisc import cli
+def work(**_):
+    import jax, jax._src.compiler
+    print(jax.jit(lambda x: x + 1)(1), jax.jit(abs)(-3))
+    options = jax._src.compiler.get_compile_options(1, 1).executable_build_options.debug_options
+    print(repr(options.xla_gpu_per_fusion_autotune_cache_dir))
+cli.stores.add_commands = lambda command: [command(name, "", work) for name in ("info", "verify", "pack", "merge")]
+cli.run("info")
+"""
+
+
+@pytest.mark.slow
+def test_compiled_code_that_was_cut_short_heals_and_a_folder_that_cannot_be_written_costs_one_line(tmp_path):
+    def run(home):
+        process = python("-c", COMPILING, XDG_CACHE_HOME=str(home))
+        assert process.stdout.split() == ["2", "3", "''"], process.stderr
+        return process.stderr
+
+    assert run(tmp_path) == ""
+    entries = list((tmp_path / "jaxdisc/jax").iterdir())
+    for entry, size in zip(entries, [0, 100], strict=True):
+        entry.write_bytes(entry.read_bytes()[:size])
+    assert run(tmp_path) == "" and all(entry.stat().st_size > 100 for entry in entries)
+    (tmp_path / "file").touch()
+    (line,) = run(tmp_path / "file").splitlines()
+    assert "cannot be written, so code is compiled anew" in line
+
+
 def build_from_hub(tmp_path, port):
     arguments = ["-m", "jaxdisc", "build", "--out", tmp_path / "s", "--model", "nobody/nothing"]
     process = python(*arguments, HF_ENDPOINT=f"http://127.0.0.1:{port}", HF_HOME=str(tmp_path / "hub"))

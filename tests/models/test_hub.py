@@ -3,17 +3,21 @@
 import hashlib
 import json
 import shutil
+import threading
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import pytest
-from huggingface_hub import logging
-from safetensors.numpy import load_file
+import sentencepiece
+from huggingface_hub import constants, logging
+from safetensors.numpy import load_file, save_file
 
 from experiments.reliability.server import Handler
 from jaxdisc import InputError
 from jaxdisc.attention.tokens import tokenise
 from jaxdisc.models.checkpoint.find import find_checkpoint
 from jaxdisc.models.checkpoint.load import load_model
+from tests.support.builders import SAMPLE
 from tests.support.hub import serving_as_hub
 
 NAME = "someone/model"
@@ -24,7 +28,7 @@ class Hub(Handler):
     def do_GET(self):
         files = sorted(self.server.folder.iterdir())
         if "/resolve/" in self.path:
-            return self.send_content(self.server.folder / self.path.rpartition("/")[2])
+            return self.send_content(self.server.folder / unquote(self.path.rpartition("/")[2]))
         listing = [{"type": "file", "path": file.name, "size": file.stat().st_size, "oid": "0"} for file in files]
         facts = {"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": file.name} for file in files]}
         self.answer(200, json.dumps(listing if "/tree/" in self.path else facts).encode())
@@ -126,3 +130,71 @@ def test_a_commit_that_is_in_the_cache_asks_nothing_until_a_file_is_missing(hub,
             (first.checkpoint.folder / name).unlink()
         assert load_model(NAME, "float32", revision=COMMIT).digests == first.digests
         assert (first.checkpoint.folder / "merges.txt").is_file()
+
+
+def test_shards_are_those_that_the_index_names(hub, folder, tiny):
+    tensors = load_file(folder / "model.safetensors")
+    (folder / "model.safetensors").rename(folder / "model.fp16.safetensors")
+    shard_of = {name: f"weights[{number % 2}].safetensors" for number, name in enumerate(tensors)}
+    for shard in set(shard_of.values()):
+        save_file({name: value for name, value in tensors.items() if shard_of[name] == shard}, folder / shard)
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shard_of}))
+    with hub():
+        model = load_model(NAME, "float32")
+    assert model.digests == load_model(tiny, "float32").digests
+    assert {path.name for path in model.checkpoint.folder.glob("*.safetensors")} == set(shard_of.values())
+
+
+@pytest.mark.parametrize("silent_on", ["/api/", "/tree/"])
+def test_a_hub_that_never_answers_is_given_up_and_the_cache_serves(silent_on, hub, monkeypatch, caplog):
+    over = threading.Event()
+
+    class Silent(Hub):
+        answers = False
+
+        def do_GET(self):
+            if self.answers or silent_on not in self.path:
+                super().do_GET()
+            else:
+                over.wait(20)
+
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.6)
+    caplog.set_level("INFO", "jaxdisc")
+    with hub(Silent):
+        with pytest.raises(InputError, match="the Hugging Face Hub is out of reach"):
+            find_checkpoint(NAME)
+        assert "Waiting for the Hugging Face Hub at 127.0.0.1, for up to 0.6 s" in caplog.text
+        Silent.answers = True
+        with monkeypatch.context() as patch:
+            patch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 20)
+            find_checkpoint(NAME)
+        Silent.answers = False
+        assert find_checkpoint(NAME).revision == COMMIT
+        over.set()
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "options", "shift"),
+    [
+        ("xlm-roberta", "sentencepiece.bpe.model", {"model_type": "unigram"}, 1),
+        ("llama", "tokenizer.model", {"model_type": "bpe", "normalization_rule_name": "identity"}, 0),
+    ],
+)
+def test_a_sentencepiece_file_alone_is_a_tokenizer(kind, name, options, shift, hub, folder):
+    texts = [unit.text for dialogue in SAMPLE for unit in dialogue.units]
+    for old in ("vocab.json", "merges.txt"):
+        (folder / old).unlink()
+    (folder / "config.json").write_text(json.dumps({"model_type": kind}))
+    with (folder / name).open("wb") as file:
+        options |= {"vocab_size": 300, "character_coverage": 1, "minloglevel": 2, "num_threads": 1}
+        sentencepiece.SentencePieceTrainer.train(sentence_iterator=iter(texts), model_writer=file, **options)
+    theirs = sentencepiece.SentencePieceProcessor(str(folder / name)).encode(texts[:30])
+    with hub():
+        for _ in range(2):  # the second time from the memo, where there is one
+            ours = tokenise(texts[:30], find_checkpoint(NAME).bare_tokenizer())
+            assert [list(ids) for ids in ours] == [[id + shift for id in ids] for ids in theirs]
+
+    (folder / name).write_bytes(b"half a file")
+    with pytest.raises(InputError, match=f"{name} is damaged") as raised:
+        find_checkpoint(folder).read_tokenizer()
+    assert "tiktoken" not in str(raised.value)

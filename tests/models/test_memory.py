@@ -50,6 +50,22 @@ def test_a_pass_that_runs_out(tiny, tmp_path, monkeypatch, fail):
         list(encoder("sample"))
 
 
+@pytest.mark.parametrize("given", [None, "XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"])
+def test_on_a_gpu_the_advice_names_the_cap(given, cli, monkeypatch):
+    def on_a_card(*_):
+        raise RuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 9.00GiB.")
+
+    if given:
+        monkeypatch.setenv(given, "0.5")
+    expected = f"that {given} gives: 0.5" if given else "at most 75% of a GPU's memory"
+    with pytest.raises(InputError, match=expected), memory_explained("for it", "Free some."):
+        on_a_card()
+    monkeypatch.setattr(jaxdisc.Store, "describe", on_a_card)
+    assert expected in cli("info", "sample", code=2)[1]
+    monkeypatch.setattr(jaxdisc.Store, "describe", in_xla)
+    assert "GPU" not in cli("info", "sample", code=2)[1]
+
+
 def test_any_other_command_that_runs_out(cli, monkeypatch):
     monkeypatch.setattr(jaxdisc.Store, "describe", in_numpy)
     assert "Too little memory" in cli("info", "sample", code=2)[1]

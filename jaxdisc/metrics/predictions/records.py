@@ -14,7 +14,7 @@ from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import ORIGINS
 
 EXAMPLE = '{"id": "a", "links": [[0, 1], [0, 2]]} or {"id": "a", "parents": [-1, 0, 0]}'
-_NO_PARENT = ("", "root", "none", "null", "nan", "na", "<na>", "_", "-")
+_NOTHING = ("", "none", "null", "nan", "na", "n/a", "<na>", "_", "-")
 _LISTS = ("predicted", "links", "parents")
 
 
@@ -161,7 +161,7 @@ class Records:
                 confidence, type = (item, type) if is_confidence else (confidence, item)
         else:
             raise InputError(f'{place} is {shown(value)}, and no link. Write it as [0, 1] or {{"x": 0, "y": 1}}.')
-        confidence = confidence_of(confidence, place) if _text(confidence) else None
+        confidence = confidence_of(confidence, place) if _text(confidence).casefold() not in _NOTHING else None
         origin = origin if origin in ORIGINS else ""
         return Link(_parent(parent, place), _unit(dependent, place), _text(type) or None, confidence, origin)
 
@@ -224,7 +224,7 @@ def _unit(value: Any, place: str) -> int:
 
 
 def _is_root(value: Any) -> bool:
-    return _is_scalar(value) and (_text(value).casefold() in _NO_PARENT or number_of(value) == ROOT)
+    return _is_scalar(value) and (_text(value).casefold() in (*_NOTHING, "root") or number_of(value) == ROOT)
 
 
 def _id(value: Any, place: str) -> str:

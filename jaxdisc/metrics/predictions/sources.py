@@ -145,7 +145,12 @@ def _refuse_repeated_keys(file: File) -> None:
 
 def _header(file: File) -> tuple[int, str, list[str]] | None:
     """The line that names a table's columns, its delimiter, and the names. Line 0 and none where rows come at once."""
-    lines = [(line, delimiter) for line in file.opening[:30] for delimiter in _DELIMITERS if delimiter in line.text]
+    lines = [
+        (line, delimiter)
+        for line in file.opening[:30]
+        for delimiter in _DELIMITERS
+        if delimiter in line.text and line.text[0] not in "{["
+    ]
     for line, delimiter in lines:
         names = _fields(header := cells_of(line.text, delimiter), file.name)
         if names.keys() & _HOLDERS and names.keys() & {"dialogue", "dependent"}:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from jaxdisc.import_lock import IMPORTING
+from jaxdisc.models.backend import start_backend
 from jaxdisc.models.checkpoint.hub import cached_commit, download
 from jaxdisc.models.checkpoint.memo import Memo, library_version, source_state
-from jaxdisc.models.checkpoint.tensors import WEIGHT_FILES, TensorFiles
+from jaxdisc.models.checkpoint.tensors import WEIGHT_FILES, TensorFiles, shards_in
 from jaxdisc.models.checkpoint.tokenizer import BareTokenizer, bare_arguments
 from jaxdisc.models.outline import Definition, Outline
 from jaxdisc_storage import InputError
@@ -22,16 +24,18 @@ from jaxdisc_storage import InputError
 if TYPE_CHECKING:
     from jaxdisc.models.network import Options
 
-_VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "tokenizer.model", "sentencepiece.bpe.model"]
+_SENTENCEPIECE_FILES = ["tokenizer.model", "sentencepiece.bpe.model", "sentencepiece.model", "spiece.model"]
+_VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", *_SENTENCEPIECE_FILES]
 _TOKENIZER_FILES = [
     *_VOCABULARIES,
     "tokenizer_config.json",
     "merges.txt",
     "bpe.codes",
+    "dict.txt",
     "added_tokens.json",
     "special_tokens_map.json",
 ]
-_WEIGHT_PATTERNS = [name.replace(".", "*.") + "*" for name in WEIGHT_FILES]
+_WEIGHT_ENDINGS = (".safetensors", ".bin", ".index.json")
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Checkpoint:
         return self._read_tokenizer()
 
     def _tokenizer_memo(self) -> Memo:
-        files = [path for path in self.folder.iterdir() if not any(map(path.match, _WEIGHT_PATTERNS))]
+        files = [path for path in self.folder.iterdir() if not path.name.endswith(_WEIGHT_ENDINGS)]
         libraries = map(library_version, ("transformers", "tokenizers"))
         return Memo(f"tokenizer of {self.folder.resolve()}", files, *libraries)
 
@@ -84,13 +88,22 @@ class Checkpoint:
 
                 return AutoTokenizer.from_pretrained(self.folder, trust_remote_code=False)
         except Exception as error:  # the tokenizers library raises bare Exceptions
-            raise InputError(f"{self.folder}: its tokenizer does not load ({error}). {cure}") from error
+            reason = str(error)
+            if "tiktoken" in reason:  # which transformers tries on any such file that SentencePiece refuses
+                names = [name for name in _SENTENCEPIECE_FILES if (self.folder / name).is_file()]
+                reason = f"{' or '.join(names)} is damaged, or is no SentencePiece model" if names else reason
+            raise InputError(f"{self.folder}: its tokenizer does not load ({reason}). {cure}") from error
 
     def tensors(self) -> TensorFiles:
-        for pattern in _WEIGHT_PATTERNS:
-            if not (self.folder / WEIGHT_FILES[0]).is_file():  # which holds them all
-                self._fetch([pattern])
-            if any(self.folder.glob(pattern)):
+        for name in (name + ending for name in WEIGHT_FILES for ending in ("", ".index.json")):
+            path = self.folder / name
+            if not path.is_file():
+                self._fetch([name])
+            if path.is_file():
+                if path.suffix == ".json" and (
+                    lacking := [own for own in shards_in(path) if not (self.folder / own).is_file()]
+                ):
+                    self._fetch(list(map(glob.escape, lacking)))
                 break
         return TensorFiles(self.folder, self.outline.prefixes, tied=getattr(self.config, "tie_word_embeddings", True))
 
@@ -142,6 +155,7 @@ def _config_and_outline(folder: Path, name: str) -> tuple[dict[str, Any], Outlin
     values = json.loads(json.dumps(theirs.to_dict() | aliases, default=str))
     config = SimpleNamespace(**values)
     require(folder, config, {**COMMON_OPTIONS, **FAMILIES[config.model_type].OPTIONS})
+    start_backend()
     return values, outline_of(config)
 
 

@@ -1,6 +1,10 @@
 """Downloading a model's files from the Hugging Face Hub, and saying why they do not come."""
 
+import logging
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,6 +12,10 @@ from tqdm import tqdm
 
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc_storage import InputError
+
+_LONGEST_WAIT = 30  # seconds. People raise the client's own limit for mirrors that are slow to fetch a file
+
+_log = logging.getLogger("jaxdisc")
 
 
 class _DownloadBar(tqdm):
@@ -44,7 +52,8 @@ def download(name: str, revision: str | None, patterns: list[str]) -> Path:
 
     wanted = ["config.json", *patterns]  # the Hub's client complains aloud where nothing matches
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=wanted, tqdm_class=_DownloadBar))
+        with _answered_in_time():
+            return Path(snapshot_download(name, revision=revision, allow_patterns=wanted, tqdm_class=_DownloadBar))
     except errors.HFValidationError as error:
         raise _unknown(name, revision) from error
     except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError) as error:
@@ -61,6 +70,40 @@ def download(name: str, revision: str | None, patterns: list[str]) -> Path:
         bars, _DownloadBar.opened = _DownloadBar.opened, []
         for bar in bars:
             bar.close()
+
+
+@contextmanager
+def _answered_in_time() -> Iterator[None]:
+    """The Hub's client would wait for ever for a model's commit and its list of files, and has no option for that.
+
+    It asks for those from the calling thread. After a timeout it turns to its cache, as it does without a network.
+    """
+    from huggingface_hub import constants, get_session
+
+    seconds = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
+    caller = threading.get_ident()
+    notices: list[threading.Timer] = []
+
+    def on_request(request: Any) -> None:
+        if threading.get_ident() == caller and request.extensions.get("timeout", {}).get("read") is None:
+            request.extensions["timeout"] = dict.fromkeys(("connect", "read", "write", "pool"), seconds)
+            words = ("Waiting for the Hugging Face Hub at %s, for up to %g s.", request.url.host, seconds)
+            notices.append(notice := threading.Timer(seconds / 3, _log.info, words))
+            notice.start()
+
+    def on_response(_: Any = None) -> None:
+        while threading.get_ident() == caller and notices:
+            notices.pop().cancel()
+
+    hooks = get_session().event_hooks
+    hooks["request"] = [*hooks["request"], on_request]  # a new list, as another thread may be going through the old
+    hooks["response"] = [*hooks["response"], on_response]
+    try:
+        yield
+    finally:
+        on_response()
+        for event in ("request", "response"):
+            hooks[event] = [hook for hook in hooks[event] if hook not in (on_request, on_response)]
 
 
 def _not_given(name: str, revision: str | None, response: Any) -> InputError:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import ml_dtypes
 import numpy as np
 
-from jaxdisc.import_lock import IMPORTING
+from jaxdisc.models.backend import start_backend
 from jaxdisc.models.checkpoint.find import Checkpoint, find_checkpoint
 from jaxdisc.models.checkpoint.memo import Memo
 from jaxdisc.models.checkpoint.tensors import Read, aligned, untrained
@@ -121,8 +121,12 @@ def load_tensors(tensors: dict[Tensor, int], read: Read, precision: str, hashed:
     with ThreadPoolExecutor(2) as threads:
         largest_first = sorted(tensors, key=lambda tensor: -prod(tensor.shape))
         loading = {tensor: threads.submit(load, tensor) for tensor in largest_first}
-        with IMPORTING:
-            import jax
+        try:
+            start_backend()
+        except InputError:
+            threads.shutdown(cancel_futures=True)
+            raise
+        import jax
 
         def to_device(array: np.ndarray) -> Any:
             return jax.device_put(array).block_until_ready()

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -82,13 +83,18 @@ def _empty(shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
     return raw[-raw.ctypes.data % _ALIGNMENT :][:size].view(dtype).reshape(shape)
 
 
+def shards_in(index: Path) -> list[str]:
+    """The files that an index names, which may be called anything."""
+    with _reading(index):
+        return sorted(set(map(os.fspath, json.loads(index.read_bytes())["weight_map"].values())))
+
+
 def _paths(folder: Path) -> list[Path]:
     for name in WEIGHT_FILES:
         if (folder / name).is_file():
             return [folder / name]
         if (index := folder / f"{name}.index.json").is_file():
-            with _reading(index):
-                return [folder / shard for shard in set(json.loads(index.read_bytes())["weight_map"].values())]
+            return [folder / shard for shard in shards_in(index)]
     raise InputError(f"{folder} has neither {' nor '.join(WEIGHT_FILES)}. Save or download the model again.")
 
 

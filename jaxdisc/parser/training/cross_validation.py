@@ -13,6 +13,7 @@ import numpy as np
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.scores import link_counts, link_scores
 from jaxdisc.metrics.threads import thread_scores
+from jaxdisc.models.backend import start_backend
 from jaxdisc.parser.batch import Batch
 from jaxdisc.parser.chart import Chart
 from jaxdisc.parser.decode import Calibration, choose, decode, log_odds
@@ -65,6 +66,7 @@ def fit_side_by_side(
 
         from jaxdisc.parser.training.two_pass import steps_for
 
+    start_backend()
     stopped = Event()
 
     def on_step() -> None:

@@ -18,6 +18,7 @@ from jaxdisc import defaults
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, Source, sources_of
 from jaxdisc.import_lock import IMPORTING
+from jaxdisc.models.backend import start_backend
 from jaxdisc.training.ordering.data import hold_out, read_splits, watched
 from jaxdisc.training.ordering.examples import Example, OrderingTask, batches
 from jaxdisc.training.ordering.recipe import Recipe
@@ -104,6 +105,7 @@ def finetune(
         from jaxdisc.training.ordering.step import Trainer, memory_errors_explained
         from jaxdisc.training.ordering.validation import validate
 
+    start_backend()
     ordering_model = OrderingModel(model)
     task = OrderingTask(ordering_model.tokenizer, ordering_model.config, ordering_model.max_tokens)
     training, validation = hold_out(task.usable(train), task.usable(dev), recipe)
