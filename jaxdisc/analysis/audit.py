@@ -10,7 +10,7 @@ from jaxdisc.analysis.near_copies import MOST_DIFFERENT, disagreement, find_clus
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.metrics.links import last_pairs, micro_f1, percent
-from jaxdisc.metrics.structure import crossing, is_projective, is_tree, shape, shape_rows
+from jaxdisc.metrics.structure import crossing, is_tree, shape, shape_rows
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import counted, some
 from jaxdisc_storage import Dialogue
@@ -172,14 +172,16 @@ def _describe(dialogues: Sequence[Dialogue], copied: int) -> dict[str, Any]:
         last = last_pairs(len(dialogue.units))
         parents = Counter(dependent for _, dependent in links)
         types.update(type for *_, type in {(k.parent, k.dependent, k.type) for k in given} if type)
+        crossed = crossing(links)
+        tree = is_tree(dialogue)
         counts.update(
             labelled=1,
-            trees=int(is_tree(dialogue)),
-            projective_trees=int(is_projective(dialogue)),
+            trees=int(tree),
+            projective_trees=int(tree and not crossed),
             links=len(links),
             indirect_links=len(links - last),
             backward_links=sum(parent > dependent for parent, dependent in links),
-            crossing_links=len(crossing(links)),
+            crossing_links=len(crossed),
             repeated_links=len(given) - len(links),
             no_parent=len(dependents) - len(parents),
             one_parent=sum(count == 1 for count in parents.values()),

@@ -8,7 +8,7 @@ from itertools import combinations, combinations_with_replacement
 from math import comb
 from random import Random
 
-from jaxdisc.import_lock import IMPORTING
+from jaxdisc.corpus.links import connected_parts
 from jaxdisc_storage import Dialogue
 
 MOST_DIFFERENT = 2  # utterances
@@ -65,13 +65,10 @@ def _candidates(bags: Sequence[set[Utterance]], spare: Sequence[int]) -> list[li
 
 
 def _components(count: int, pairs: Iterable[tuple[int, int]]) -> list[list[int]]:
-    with IMPORTING:  # half a second, which bad input should not have to wait for
-        from scipy.cluster.hierarchy import DisjointSet
-
-    joined = DisjointSet(range(count))
-    for one, other in pairs:
-        joined.merge(one, other)
-    return [sorted(component) for component in joined.subsets()]
+    groups = defaultdict(list)
+    for number, part in enumerate(connected_parts(count, pairs)):
+        groups[part].append(number)
+    return list(groups.values())
 
 
 def disagreement(cluster: Sequence[Dialogue]) -> Counter[str]:
@@ -81,10 +78,11 @@ def disagreement(cluster: Sequence[Dialogue]) -> Counter[str]:
     than ten pairs a dialogue, and `MOST_PAIRS`, the sums are estimated from so many random pairs.
     """
     labelled = [dialogue for dialogue in cluster if dialogue.labelled_units]
-    frequency = Counter(text for dialogue in labelled for text in set(texts_of(dialogue)))
+    texts = list(map(texts_of, labelled))
+    frequency = Counter(text for own in texts for text in set(own))
     versions = defaultdict(list)
-    for dialogue in labelled:
-        shared = tuple(text if frequency[text] > 1 else None for text in texts_of(dialogue))
+    for dialogue, own in zip(labelled, texts, strict=True):
+        shared = tuple(text if frequency[text] > 1 else None for text in own)
         versions[shared, dialogue.links, frozenset(dialogue.labelled_units)].append(dialogue)
 
     total: Counter[str] = Counter()
@@ -101,8 +99,9 @@ def disagreement(cluster: Sequence[Dialogue]) -> Counter[str]:
 
 
 def _compare(one: Dialogue, other: Dialogue) -> Counter[str]:
-    """A link is compared where both versions attach an utterance that they share to one that they share."""
-    blocks = SequenceMatcher(None, texts_of(one), texts_of(other), autojunk=False).get_matching_blocks()
+    """A link is compared where both attach a shared utterance to a shared one, and a type where both have the link."""
+    ones, others = texts_of(one), texts_of(other)
+    blocks = [(0, 0, len(ones))] if ones == others else SequenceMatcher(None, ones, others, False).get_matching_blocks()
     shared = [(a + step, b + step) for a, b, size in blocks for step in range(size)]
     first = _attachments(one, {a: a for a, _ in shared})
     second = _attachments(other, {b: a for a, b in shared})

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
+from operator import attrgetter
 
 from jaxdisc_storage import Dialogue, Link
 from jaxdisc_storage.dialogue import FILE, LABEL
@@ -46,14 +47,13 @@ def flat_threads(dialogue: Dialogue) -> list[list[int]]:
 
 def thread_numbers(dialogue: Dialogue) -> list[int]:
     """Each unit's thread, from 0 in the order in which they start."""
-    return connected_parts(len(dialogue.units), dialogue.links or ())
+    return connected_parts(len(dialogue.units), map(attrgetter("parent", "dependent"), dialogue.links or ()))
 
 
-def connected_parts(units: int, links: Iterable[Link]) -> list[int]:
+def connected_parts(units: int, pairs: Iterable[tuple[int, int]]) -> list[int]:
     """A thread is a connected part of the links, whichever way they point."""
     leaders = list(range(units))  # an earlier unit of the same thread, or the unit itself
-    for link in links:
-        a, b = link.parent, link.dependent
+    for a, b in pairs:
         while leaders[a] != a:
             leaders[a] = a = leaders[leaders[a]]
         while leaders[b] != b:

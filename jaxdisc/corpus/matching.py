@@ -49,7 +49,7 @@ def _difference(one: Dialogue, other: Dialogue) -> str | None:
     if not (has_text(one) and has_text(other)):
         return None
     for number, (a, b) in enumerate(zip(one.units, other.units, strict=True)):
-        if _plain(a.text) != _plain(b.text):
+        if a.text != b.text and _plain(a.text) != _plain(b.text):
             return f"unit {number} is {a.text[:60]!r} against {b.text[:60]!r}"
     return None
 

@@ -6,12 +6,15 @@ from jaxdisc_storage import Dialogue, Link, Unit
 from jaxdisc_storage.dialogue import GUESS
 
 _RULE_REACH = 4
-_QUESTION_MARKS = frozenset("?\uff1f\u061f")
 
 
 def last(dialogue: Dialogue) -> Dialogue:
     """LAST: each unit hangs from the one before."""
-    return linked(dialogue, range(-1, len(dialogue.units) - 1))
+    return linked(dialogue, last_parents(dialogue))
+
+
+def last_parents(dialogue: Dialogue) -> range:
+    return range(-1, len(dialogue.units) - 1)
 
 
 def rule(dialogue: Dialogue) -> Dialogue:
@@ -24,22 +27,22 @@ def rule_parents(dialogue: Dialogue) -> list[int]:
 
     It looks at the last four units, and no further back than its own speaker.
     """
-    speakers = [unit.speaker.strip() for unit in dialogue.units]
-    questions = list(map(asks, dialogue.units))
-    parents = list(range(-1, len(speakers) - 1))
-    for unit, speaker in enumerate(speakers):
-        for earlier in range(unit - 1, max(unit - _RULE_REACH, 0) - 1, -1):
-            if questions[unit] or speakers[earlier] == speaker:
-                break
-            if questions[earlier]:
-                parents[unit] = earlier
-                break
+    parents = list(last_parents(dialogue))
+    question = -_RULE_REACH - 1  # the latest so far
+    spoke: dict[str, int] = {}  # each speaker's latest unit
+    for number, unit in enumerate(dialogue.units):
+        speaker = unit.speaker.strip()
+        if asks(unit):
+            question = number
+        elif question >= number - _RULE_REACH and spoke.get(speaker, -1) < question:
+            parents[number] = question
+        spoke[speaker] = number
     return parents
 
 
 def asks(unit: Unit) -> bool:
     """Whether the unit has a question mark: Latin, full-width or Arabic."""
-    return not _QUESTION_MARKS.isdisjoint(unit.text)
+    return "?" in (text := unit.text) or "\uff1f" in text or "\u061f" in text
 
 
 def linked(dialogue: Dialogue, parents: Iterable[int]) -> Dialogue:

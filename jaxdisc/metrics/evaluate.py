@@ -9,12 +9,13 @@ import numpy as np
 from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.options import InputFormat
 from jaxdisc.corpus.sources import Corpus, read_corpus
-from jaxdisc.metrics import baselines
+from jaxdisc.metrics.arrays import Gold
+from jaxdisc.metrics.baselines import last_parents, rule_parents
 from jaxdisc.metrics.gold import Paired, pair_with_gold
-from jaxdisc.metrics.links import has_gold, has_guesses, is_within, micro_f1, scored_dependents, warn_of_missing_labels
+from jaxdisc.metrics.links import has_gold, has_guesses, micro_f1, warn_of_missing_labels
 from jaxdisc.metrics.predictions.sources import Prediction
-from jaxdisc.metrics.scores import calibration_error, counts_by_dialogue, link_scores, paired_interval, type_scores
-from jaxdisc.metrics.threads import thread_scores
+from jaxdisc.metrics.scores import Tally, paired_interval
+from jaxdisc.metrics.threads import scores_of_threads, threads_of
 from jaxdisc.printing import Block, Printed, Table, figure
 from jaxdisc.wording import check_choice, counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
@@ -259,36 +260,39 @@ def evaluate(
     guesses, answers, *_ = paired if partial else paired.with_missed(name)
     warn_of_missing_labels(answers)
 
-    counts = counts_by_dialogue(guesses, answers)
+    truth = Gold(answers)
+    links, last, rule = truth.links_of(guesses), *map(truth.links_by, (last_parents, rule_parents))
+    ours = Tally(links, truth)
+    counts = ours.variants()
     differences = None
     if against is not None:
         other_name = name_of(against, "the other prediction")
         others = _other_guesses(pair(against, other_name), answers, name, other_name)
-        differences = _differences(counts, counts_by_dialogue(others, answers))
+        differences = _differences(counts, Tally(truth.links_of(others), truth).variants())
 
-    correct, predicted_links, gold_links = counts["f1"].sum(axis=0).tolist()
-    scores: dict[str, Any] = link_scores(guesses, answers)
-    last = list(map(baselines.last, answers))
-    rule = list(map(baselines.rule, answers))
+    gold_threads = threads_of(truth.links, truth)
+    threads = [asdict(scores_of_threads(threads_of(own, truth), gold_threads)) for own in (links, last, rule)]
+    correct, predicted_links, gold_links = ours.totals("all")
+    scores: dict[str, Any] = ours.scores()
     return Evaluation(
-        dialogues=sum(bool(answer.labelled_units) for answer in answers),
+        dialogues=int(truth.scored.sum()),
         gold_links=gold_links,
         predicted_links=predicted_links,
         correct_links=correct,
         f1_with_root_and_type=_f1(counts[_LINK_AND_REL]) if _LINK_AND_REL in counts else None,
-        by_type=type_scores(guesses, answers),
-        calibration_error=calibration_error(guesses, answers),
-        last=link_scores(last, answers) | {_LINK_AND_REL: None},
-        rule=link_scores(rule, answers) | {_LINK_AND_REL: None},
-        threads=asdict(thread_scores(guesses, answers)),
-        last_threads=asdict(thread_scores(last, answers)),
-        rule_threads=asdict(thread_scores(rule, answers)),
+        by_type=ours.by_type(),
+        calibration_error=ours.calibration_error(),
+        last=Tally(last, truth).scores() | {_LINK_AND_REL: None},
+        rule=Tally(rule, truth).scores() | {_LINK_AND_REL: None},
+        threads=threads[0],
+        last_threads=threads[1],
+        rule_threads=threads[2],
         against=differences,
         matched_by_text=paired.by_text,
         only_predicted=paired.only_predicted,
         only_gold=[answer.key for answer in paired.only_gold],
         missed_dialogues=len(answers) - len(paired.answers),
-        links_out_of_range=_strays(guesses, answers),
+        links_out_of_range=len(set(links.pair[links.pair < 0].tolist())),
         other_splits=paired.other_splits,
         agreement=agreement,
         given_links=_given_links(guesses, answers),
@@ -300,15 +304,6 @@ def _as_gold(dialogues: list[Dialogue]) -> list[Dialogue]:
     return [
         replace(d, links=d.links and tuple(replace(k, origin=LABEL) for k in d.links), labelled=None) for d in dialogues
     ]
-
-
-def _strays(guesses: list[Dialogue], answers: list[Dialogue]) -> int:
-    total = 0
-    for guess, answer in zip(guesses, answers, strict=True):
-        if strays := {(k.parent, k.dependent) for k in guess.links or () if not is_within(k, len(answer.units))}:
-            counting = scored_dependents(guess, answer)
-            total += sum(dependent in counting for _, dependent in strays)
-    return total
 
 
 def _given_links(guesses: list[Dialogue], answers: list[Dialogue]) -> int:

@@ -17,7 +17,9 @@ Pair = tuple[int, int]  # parent, dependent
 
 def pairs(dialogue: Dialogue, relation: str | None = None) -> set[Pair]:
     """The distinct links, of one type or of all."""
-    links = (link for link in dialogue.links or () if relation is None or unified(link.type) == unified(relation))
+    links = dialogue.links or ()
+    if relation is not None:
+        links = tuple(link for link in links if unified(link.type) == unified(relation))
     return {(link.parent, link.dependent) for link in links}
 
 
@@ -42,10 +44,6 @@ def scored_dependents(guess: Dialogue, answer: Dialogue) -> set[int]:
     labelled, units = answer.labelled_units, len(answer.units)
     made_up = {link.dependent for link in guess.links or () if not 0 <= link.dependent < units}
     return labelled | made_up if labelled and made_up else labelled
-
-
-def has_types(dialogues: Sequence[Dialogue]) -> bool:
-    return any(link.type for dialogue in dialogues for link in dialogue.links or ())
 
 
 def has_gold(dialogues: Sequence[Dialogue], relation: str | None = None) -> bool:

@@ -1,20 +1,11 @@
 """The scores of predicted links over a corpus, and the interval of a difference in F1."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from jaxdisc.metrics.links import (
-    has_types,
-    last_pairs,
-    micro_f1,
-    pairs,
-    percent,
-    scored_dependents,
-    typed_links,
-    with_root,
-)
+from jaxdisc.metrics.arrays import UNTYPED, Gold, Links
+from jaxdisc.metrics.links import micro_f1, percent
 from jaxdisc_storage import Dialogue
 
 RESAMPLES = 2_000
@@ -22,123 +13,147 @@ _CELLS_AT_ONCE = 2**14  # few enough to stay in cache
 _BINS = 10  # of confidence
 
 
+class Tally:
+    """One prediction's links against the gold ones.
+
+    Attributes:
+        counts: (dialogues, 3), the correct, predicted and gold links of each kind: `all`, with `root` links, `direct`,
+            `indirect`, and `typed`.
+        typed: Whether both sides have types.
+    """
+
+    def __init__(self, links: Links, gold: Gold) -> None:
+        self._links = links
+        self._gold = gold
+        self.typed = links.has_types and gold.links.has_types
+        truth = gold.links
+        self._is_gold = np.isin(links.pair, truth.pair)
+        self._is_right = (links.type != UNTYPED) & np.isin(self._with_type(links), self._with_type(truth))
+
+        first, gold_first = _firsts(links.pair), _firsts(truth.pair)
+        direct, gold_direct = links.length == 1, truth.length == 1
+        self.counts = {
+            kind: self._by_dialogue(links.dialogue[ours & self._is_gold], links.dialogue[ours], truth.dialogue[theirs])
+            for kind, ours, theirs in (
+                ("all", first, gold_first),
+                ("direct", first & direct, gold_first & gold_direct),
+                ("indirect", first & ~direct, gold_first & ~gold_direct),
+            )
+        }
+        roots, gold_roots = self._roots(links), self._roots(truth)
+        units = (roots & gold_roots, roots, gold_roots)
+        self.counts["root"] = self.counts["all"] + self._by_dialogue(*(gold.dialogue_of[own] for own in units))
+
+        # Each wrong type is a wrong link, or a pair that is given under every type would be right.
+        right = np.flatnonzero(self._is_right)
+        right = right[_firsts(links.pair[right])]
+        is_spare = (links.type == UNTYPED) & np.isin(links.pair, links.pair[right])
+        wrong = np.flatnonzero(_firsts(self._with_type(links)) & ~self._is_right & ~is_spare)
+        predicted = links.dialogue[np.append(right, wrong)]
+        self.counts["typed"] = self._by_dialogue(links.dialogue[right], predicted, truth.dialogue[gold_first])
+
+    def totals(self, kind: str) -> list[int]:
+        return self.counts[kind].sum(axis=0).tolist()
+
+    def scores(self) -> dict[str, float | None]:
+        """In percent. `f1_with_type` is None unless both sides have types."""
+        scores: dict[str, float | None] = {
+            "f1": float(micro_f1(*self.totals("all"))),
+            "f1_with_root": float(micro_f1(*self.totals("root"))),
+            "f1_with_type": float(micro_f1(*self.totals("typed"))) if self.typed else None,
+        }
+        for prefix, kind in (("", "all"), ("direct_", "direct"), ("indirect_", "indirect")):
+            correct, predicted, gold = self.totals(kind)
+            scores[f"{prefix}precision"] = float(percent(correct, predicted))
+            scores[f"{prefix}recall"] = float(percent(correct, gold))
+        return scores | {"uas": scores["recall"]}
+
+    def variants(self) -> dict[str, np.ndarray]:
+        """The counts of each variant of F1. Those with types are left out unless both sides have types."""
+        plain, rooted, typed = (self.counts[kind] for kind in ("all", "root", "typed"))
+        counts = {"f1": plain, "f1_with_root": rooted}
+        if self.typed:
+            roots = rooted - plain  # their type is the root's own, so it is right wherever the link is
+            counts |= {"f1_with_type": typed, "f1_with_root_and_type": typed + roots}
+        return counts
+
+    def by_type(self) -> dict[str, dict[str, float]]:
+        """Each type's counts and scores, the commonest in gold first. Empty unless both sides have types.
+
+        `link_recall` is the share of the type's gold links that are found under any type, which LAST has too.
+        """
+        if not self.typed:
+            return {}
+        links, truth = self._links, self._gold.links
+        ours, theirs = (_firsts(self._with_type(side)) & (side.type != UNTYPED) for side in (links, truth))
+        chosen = (
+            truth.type[theirs],
+            links.type[ours],
+            links.type[ours & self._is_right],
+            truth.type[theirs & np.isin(truth.pair, links.pair)],
+            truth.type[theirs & (truth.length == 1)],
+        )
+        counts = np.stack([np.bincount(types, minlength=len(self._gold.types)) for types in chosen], axis=1).tolist()
+        rows = sorted(zip(self._gold.types, counts, strict=True), key=lambda row: (-row[1][0], row[0]))
+        return {type: _scores_of_type(*own) for type, own in rows if any(own)}
+
+    def calibration_error(self) -> float | None:
+        """The mean gap between confidence and the share of correct links, over ten even bins. None without any."""
+        given = ~np.isnan(self._links.confidence)
+        confidence = self._links.confidence[given]
+        gaps = np.bincount(np.clip(confidence * _BINS, 0, _BINS - 1).astype(int), confidence - self._is_gold[given])
+        return float(abs(gaps).sum() / len(confidence)) if len(confidence) else None
+
+    def _with_type(self, links: Links) -> np.ndarray:
+        return links.pair * (len(self._gold.types) + 1) + (links.type - UNTYPED)
+
+    def _roots(self, links: Links) -> np.ndarray:
+        """The labelled units without a parent. A dialogue that is missed has none."""
+        roots = self._gold.labelled & ~links.missed[self._gold.dialogue_of]
+        roots[links.dependent[links.dependent >= 0]] = False
+        return roots
+
+    def _by_dialogue(self, *columns: np.ndarray) -> np.ndarray:
+        return np.stack([np.bincount(column, minlength=len(self._gold.sizes)) for column in columns], axis=1)
+
+
+def _firsts(numbers: np.ndarray) -> np.ndarray:
+    """True where a number stands for the first time."""
+    is_first = np.zeros(len(numbers), bool)
+    is_first[np.unique(numbers, return_index=True)[1]] = True
+    return is_first
+
+
+def _scores_of_type(gold: int, predicted: int, correct: int, found: int, last: int) -> dict[str, float]:
+    return {
+        "gold_links": gold,
+        "predicted_links": predicted,
+        "correct_links": correct,
+        "f1": float(micro_f1(correct, predicted, gold)),
+        "precision": float(percent(correct, predicted)),
+        "recall": float(percent(correct, gold)),
+        "link_recall": float(percent(found, gold)),
+        "last_link_recall": float(percent(last, gold)),
+    }
+
+
+def tally(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> Tally:
+    gold = Gold(answers)
+    return Tally(gold.links_of(guesses), gold)
+
+
 def link_counts(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dict[str, list[int]]:
-    """Correct, predicted and gold links of each kind: all, with root links, direct, indirect, and with their type."""
-    counts: Counter[tuple[str, int]] = Counter()
-    for guess, answer in zip(guesses, answers, strict=True):
-        counting = scored_dependents(guess, answer)
-        predicted, gold = _kinds(guess, counting), _kinds(answer, counting)
-        if guess.links is None:  # a dialogue that is missed has no root links either
-            predicted["root"].clear()
-        for kind in gold:
-            correct = {link[:2] for link in predicted[kind] & gold[kind] if None not in link}
-            # Each wrong type is a wrong link, or a pair that is given under every type would be right.
-            wrong = [
-                link for link in predicted[kind] if link not in gold[kind] or (None in link and link[:2] not in correct)
-            ]
-            for column, size in enumerate((len(correct), len(correct) + len(wrong), len({k[:2] for k in gold[kind]}))):
-                counts[kind, column] += size
-    return {kind: [counts[kind, column] for column in range(3)] for kind, _ in counts}
+    """`Tally.counts`, summed over the dialogues."""
+    found = tally(guesses, answers)
+    return {kind: found.totals(kind) for kind in found.counts}
 
 
 def link_scores(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dict[str, float | None]:
-    """In percent. `f1_with_type` is None unless both sides have types."""
-    counts = link_counts(guesses, answers)
-    typed = has_types(guesses) and has_types(answers)
-    scores: dict[str, float | None] = {
-        "f1": float(micro_f1(*counts["all"])),
-        "f1_with_root": float(micro_f1(*counts["root"])),
-        "f1_with_type": float(micro_f1(*counts["typed"])) if typed else None,
-    }
-    for prefix, kind in (("", "all"), ("direct_", "direct"), ("indirect_", "indirect")):
-        correct, predicted, gold = counts[kind]
-        scores[f"{prefix}precision"] = float(percent(correct, predicted))
-        scores[f"{prefix}recall"] = float(percent(correct, gold))
-    return scores | {"uas": scores["recall"]}
-
-
-def counts_by_dialogue(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dict[str, np.ndarray]:
-    """For each variant of F1, (dialogues, 3): correct, predicted and gold links.
-
-    The variants with types are left out unless both sides have types.
-    """
-    rows = [link_counts([guess], [answer]) for guess, answer in zip(guesses, answers, strict=True)]
-    plain, rooted, typed = (np.array([row[kind] for row in rows]) for kind in ("all", "root", "typed"))
-    counts = {"f1": plain, "f1_with_root": rooted}
-    if has_types(guesses) and has_types(answers):
-        roots = rooted - plain  # their type is the root's own, so it is right wherever the link is
-        counts |= {"f1_with_type": typed, "f1_with_root_and_type": typed + roots}
-    return counts
-
-
-def type_scores(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> dict[str, dict[str, float]]:
-    """Each type's counts and scores, the commonest in gold first. Empty unless both sides have types.
-
-    `link_recall` is the share of the type's gold links that are found under any type, which LAST has too.
-    """
-    if not (has_types(guesses) and has_types(answers)):
-        return {}
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for guess, answer in zip(guesses, answers, strict=True):
-        counting = scored_dependents(guess, answer)
-        predicted = typed_links(guess)
-        gold = typed_links(answer)
-        found = pairs(guess)
-        last = last_pairs(len(answer.units))
-        links = {
-            "gold": gold,
-            "predicted": predicted,
-            "correct": predicted & gold,
-            "found": {link for link in gold if link[:2] in found},
-            "last": {link for link in gold if link[:2] in last},
-        }
-        for name, chosen in links.items():
-            for _, dependent, type in chosen:
-                if type is not None and dependent in counting:
-                    counts[type][name] += 1
-    order = sorted(counts, key=lambda type: (-counts[type]["gold"], type))
-    return {type: _scores_of_type(counts[type]) for type in order}
-
-
-def _scores_of_type(count: Counter[str]) -> dict[str, float]:
-    return {
-        "gold_links": count["gold"],
-        "predicted_links": count["predicted"],
-        "correct_links": count["correct"],
-        "f1": float(micro_f1(count["correct"], count["predicted"], count["gold"])),
-        "precision": float(percent(count["correct"], count["predicted"])),
-        "recall": float(percent(count["correct"], count["gold"])),
-        "link_recall": float(percent(count["found"], count["gold"])),
-        "last_link_recall": float(percent(count["last"], count["gold"])),
-    }
+    return tally(guesses, answers).scores()
 
 
 def calibration_error(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> float | None:
-    """The mean gap between confidence and the share of correct links, over ten even bins. None without confidences."""
-    gaps = np.zeros(_BINS)
-    links = 0
-    for guess, answer in zip(guesses, answers, strict=True):
-        counting = scored_dependents(guess, answer)
-        gold = pairs(answer)
-        for link in guess.links or ():
-            if link.confidence is not None and link.dependent in counting:
-                bin = int(np.clip(link.confidence * _BINS, 0, _BINS - 1))
-                gaps[bin] += link.confidence - ((link.parent, link.dependent) in gold)
-                links += 1
-    return float(abs(gaps).sum() / links) if links else None
-
-
-def _kinds(dialogue: Dialogue, counting: set[int]) -> dict[str, set[tuple]]:
-    links = pairs(dialogue)
-    direct = {link for link in links if link[1] - link[0] == 1}
-    kinds: dict[str, set] = {
-        "all": links,
-        "root": with_root(links, len(dialogue.units)),
-        "direct": direct,
-        "indirect": links - direct,
-        "typed": typed_links(dialogue),
-    }
-    return {kind: {link for link in found if link[1] in counting} for kind, found in kinds.items()}
+    return tally(guesses, answers).calibration_error()
 
 
 def paired_interval(counts: np.ndarray, baseline: np.ndarray, seed: int) -> tuple[float, float]:

@@ -33,7 +33,7 @@ def is_projective(dialogue: Dialogue) -> bool:
 
 def crossing(links: set[Pair]) -> set[Pair]:
     """The links that cross another."""
-    spans = sorted((min(link), max(link), link) for link in links)
+    spans = sorted((min(link), max(link), link) for link in links if abs(link[0] - link[1]) > 1)  # neighbours cannot
     found = set()
     for index, (a, b, link) in enumerate(spans):
         for c, d, other in spans[index + 1 : bisect_left(spans, (b,))]:  # those that start within this one
@@ -58,7 +58,7 @@ def shape(dialogues: Sequence[Dialogue]) -> Shape:
         "branching": fmean(len(links) / parents for (links, _), parents in zip(graphs, inner, strict=True)),
         "height": fmean(_height(links) for links, _ in graphs),
         "leaves": 1 - sum(inner) / sum(units for _, units in graphs),
-        "arc_length": fmean(fmean(abs(a - b) for a, b in links) / (units - 1) for links, units in graphs),
+        "arc_length": fmean(fmean([abs(a - b) for a, b in links]) / (units - 1) for links, units in graphs),
         "vacuous": sum({b for a, b in links if a < 2} >= set(range(1, units)) for links, units in graphs),
     }
 
@@ -74,10 +74,11 @@ def _height(links: set[Pair]) -> int:
     for parent, dependent in links:
         parents.setdefault(dependent, []).append(parent)
     try:
-        order = list(TopologicalSorter(parents).static_order())
+        is_forward = all(parent < dependent for parent, dependent in links)
+        order = sorted(parents) if is_forward else list(TopologicalSorter(parents).static_order())
     except CycleError:
         return _height({(parent, dependent) for parent, dependent in links if parent < dependent})
     depth: dict[int, int] = {}
     for unit in order:
-        depth[unit] = 1 + max((depth[parent] for parent in parents.get(unit, ())), default=0)
+        depth[unit] = 1 + max([depth.get(parent, 1) for parent in parents.get(unit, ())], default=0)
     return max(depth.values())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxdisc.corpus.links import connected_parts
+from jaxdisc.metrics.arrays import Gold, Links
 from jaxdisc.metrics.links import micro_f1
 from jaxdisc_storage import Dialogue
 
@@ -34,8 +35,12 @@ def thread_scores(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> T
     Returns:
         The four measures. All are 0 where no unit is labelled, and `exact_f1` where no thread has two units.
     """
-    predicted = _threads(guesses, answers)
-    gold = _threads(answers, answers)
+    gold = Gold(answers)
+    return scores_of_threads(threads_of(gold.links_of(guesses), gold), threads_of(gold.links, gold))
+
+
+def scores_of_threads(predicted: np.ndarray, gold: np.ndarray) -> ThreadScores:
+    """Of two results of `threads_of`."""
     if not len(gold):
         return ThreadScores(0.0, 0.0, 0.0, 0.0)
 
@@ -55,19 +60,12 @@ def thread_scores(guesses: Sequence[Dialogue], answers: Sequence[Dialogue]) -> T
     )
 
 
-def _threads(dialogues: Sequence[Dialogue], answers: Sequence[Dialogue]) -> np.ndarray:
+def threads_of(links: Links, gold: Gold) -> np.ndarray:
     """The thread of each labelled unit of all the dialogues, numbered from 0 with no gaps."""
-    threads = []
-    start = 0
-    for dialogue, answer in zip(dialogues, answers, strict=True):
-        labelled = answer.labelled_units
-        units = len(answer.units)
-        parts = connected_parts(
-            units, (k for k in dialogue.links or () if k.dependent in labelled and 0 <= k.parent < units)
-        )
-        threads += [start + parts[unit] for unit in sorted(labelled)]
-        start += len(answer.units)
-    return np.unique(np.array(threads, np.int64), return_inverse=True)[1]
+    within = links.pair >= 0
+    pairs = zip(links.parent[within].tolist(), links.dependent[within].tolist(), strict=True)
+    parts = np.array(connected_parts(len(gold.labelled), pairs), np.int64)
+    return np.unique(parts[gold.labelled], return_inverse=True)[1]
 
 
 def _best_matching(rows: np.ndarray, columns: np.ndarray, shared: np.ndarray) -> int:

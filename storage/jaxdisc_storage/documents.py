@@ -13,6 +13,7 @@ from jaxdisc_storage.errors import DamageError
 
 METADATA = "zarr.json"
 MAX_DOCUMENT = 2**28  # bytes: the manifest of some millions of dialogues
+_STRICT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 
 
 def encoded(document: Any) -> bytes:
@@ -50,7 +51,7 @@ def breach(schema: str, document: Any) -> str | None:
     if _complaint(schema, document, detailed=False) and (complaint := _complaint(schema, document, detailed=True)):
         return complaint.replace("data", f"its {schema}", 1)[:200]
     try:
-        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+        _STRICT.encode(document).encode()
     except (ValueError, RecursionError):  # which Python's parser lets through
         return f"its {schema} has text that is not Unicode, a number that is not finite, or too deep a nesting"
     return None

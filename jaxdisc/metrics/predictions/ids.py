@@ -84,7 +84,7 @@ def without_repeats(guesses: Sequence[Dialogue], corpus: list[Dialogue], name: s
 
     Any other repeat is refused unless it says the same: which of the two counts must not be left to chance.
     """
-    copies = Counter(match[1] for answer in corpus if (match := re.fullmatch(r"(.*)#\d+", answer.key)))
+    copies, numbered = _copies(corpus), _copies(guesses)
     by_key = defaultdict(list)
     for guess in guesses:
         by_key[guess.key].append(guess)
@@ -94,7 +94,7 @@ def without_repeats(guesses: Sequence[Dialogue], corpus: list[Dialogue], name: s
         first = own[0]
         if len(own) == copies[key] + 1 or (first.units and (copies[key] or len({guess.units for guess in own}) > 1)):
             kept += [first, *(replace(guess, id=f"{guess.id}#{at}") for at, guess in enumerate(own[1:], 2))]
-        elif copies[key] and (len(own) > 1 or not any(k.startswith(f"{key}#") for k in by_key)):
+        elif copies[key] and (len(own) > 1 or key not in numbered):
             raise InputError(
                 f"{gold_name} has {copies[key] + 1:,} dialogues with the id {first.id!r}, and {name} {len(own):,}, so "
                 f"which goes with which is unknown. Name them {first.id!r}, '{first.id}#2' and so on, in gold's order."
@@ -107,3 +107,8 @@ def without_repeats(guesses: Sequence[Dialogue], corpus: list[Dialogue], name: s
     if dropped:
         warn(f"Counted once: {counted(len(dropped), 'dialogue')} that {name} repeats: {some(dropped)}.")
     return kept
+
+
+def _copies(dialogues: Sequence[Dialogue]) -> Counter[str]:
+    """For each key, how many are named after it, as `key#2` is."""
+    return Counter(match[1] for own in dialogues if "#" in own.id and (match := re.fullmatch(r"(.*)#\d+", own.key)))

@@ -10,6 +10,7 @@ from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, Link
 
 _Pairs = list[tuple[Dialogue, int]]  # a prediction, and its gold dialogue's number of units
+_FAR = 2**40  # out of any dialogue's range, and within NumPy's
 _NOTES = {
     "stray": "Counted as wrong: {links} of {name} out of range, in {places}.{hint}",
     "self": "Read as having no parent: {units} that {name} links to itself, in {places}.{hint}",
@@ -39,8 +40,11 @@ def numbered(
     found: dict[str, list[str]] = defaultdict(list)  # for each case, its dialogue
     made = []
     for (guess, units), answer in zip(pairs, answers, strict=True):
-        if type(guess) is Written or not all(is_within(link, units) for link in guess.links or ()) or count_from:
-            links = _links(guess, units, count_from, first, found, answer.key)
+        links = guess.links or ()
+        is_sound = not count_from and all(0 <= link.parent < link.dependent < units for link in links)
+        if type(guess) is Written or not is_sound:
+            if not is_sound or _listed(guess) is not None or len({link.dependent for link in links}) < len(links):
+                links = _links(guess, units, count_from, first, found, answer.key)
             guess = Dialogue(guess.id, guess.split, guess.units or answer.units, links, guess.labelled)
         made.append(guess)
     for case, keys in found.items():
@@ -60,6 +64,8 @@ def _links(
     links: list[Link] = []
     for link in guess.links or ():
         parent, dependent = link.parent - count_from, link.dependent + shift
+        if abs(parent) + abs(dependent) > _FAR:
+            parent, dependent = (min(max(end, -_FAR), _FAR) for end in (parent, dependent))
         is_padding = listed is not None and (dependent < 0 or (dependent >= units and link.parent < 0))
         if ROOT not in (parent, link.parent) and not is_padding:
             is_same = (parent, dependent) == (link.parent, link.dependent)

@@ -1,20 +1,26 @@
 """Ids and links from lists and dicts, as JSON, a table's rows or a Python program hold them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import ast
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import repeat, starmap
+from operator import itemgetter
 from typing import Any
 
 from jaxdisc.corpus.origin import Origin
 from jaxdisc.corpus.readers.json_values import confidence_of, number_of, shown
 from jaxdisc.metrics.links import ROOT
 from jaxdisc.metrics.predictions.names import AmbiguousError, fields_among
+from jaxdisc.spreadsheets import unguarded
 from jaxdisc.wording import some
 from jaxdisc_storage import Dialogue, InputError, Link, Unit
 from jaxdisc_storage.dialogue import ORIGINS
 
 EXAMPLE = '{"id": "a", "links": [[0, 1], [0, 2]]} or {"id": "a", "parents": [-1, 0, 0]}'
 _NOTHING = ("", "none", "null", "nan", "na", "n/a", "<na>", "_", "-")
+_PLAIN = (int, str, list, dict, tuple)
 _LISTS = ("predicted", "links", "parents")
 
 
@@ -68,6 +74,21 @@ class Records:
             self._edges.setdefault((split, _id(value[0], place)), []).append(self._link(value[1:], place))
         else:
             self._add_dialogue(id, split, value, place)
+
+    def add_rows(self, header: Sequence[str], rows: Iterable[tuple[str, Sequence[Any]]]) -> None:
+        """A table's, each with its place. Those of an id and two plain numbers take a short cut."""
+        at = {part: header.index(name) for part, name in self._fields(dict.fromkeys(header), self._origin.name).items()}
+        is_plain = at.keys() - {"type"} == {"dialogue", "parent", "dependent"}
+        ends = itemgetter(at["dialogue"], at["parent"], at["dependent"]) if is_plain else lambda _: ("", "", "")
+        for place, cells in rows:
+            id, parent, dependent = map(str, ends(cells))
+            if id[:1].isalnum() and id != "None" and parent.removeprefix("-").isdecimal() and dependent.isdecimal():
+                type = _text(cells[at["type"]]) if "type" in at else None
+                id = _text(cells[at["dialogue"]])
+                self._edges.setdefault(("", id), []).append(Link(int(parent), int(dependent), type or None))
+            else:
+                values = list(map(_cell, cells))
+                self.add(dict(zip(header, values, strict=False)) if header else values, f"{self._origin.name}, {place}")
 
     def _add_mapping(self, value: Mapping[Any, Any], place: str, split: str, id: str) -> None:
         names = self._fields(value, place)
@@ -136,6 +157,8 @@ class Records:
             listed = len(value)
             both = enumerate(zip(value, _beside(types, value, place), strict=False))
             links = [link for unit, (parents, type) in both for link in _links_to(unit, parents, place, type)]
+        elif types is None and all(type(pair) is list and list(map(type, pair)) == [int, int] for pair in value):
+            links = list(starmap(Link, value))
         else:
             both = enumerate(zip(value, _beside(types, value, place), strict=False))
             links = [self._link(item, f"{place}, link {number}", type) for number, (item, type) in both]
@@ -204,6 +227,17 @@ def _links_to(unit: int, parents: Any, place: str, type: Any = None) -> Iterator
         yield Link(_parent(parent, place), unit, _text(type) or None)
 
 
+def _cell(text: Any) -> Any:
+    """pandas writes a list as Python does."""
+    if not isinstance(text, str):
+        return text
+    if text.startswith("["):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(text)
+    return unguarded(text)
+
+
 def _units(edus: Any) -> tuple[Unit, ...]:
     """Only to check that the gold dialogue is the same."""
     records = (edu if isinstance(edu, Mapping) else {"text": edu} for edu in (edus if _is_list(edus) else ()))
@@ -224,6 +258,8 @@ def _unit(value: Any, place: str) -> int:
 
 
 def _is_root(value: Any) -> bool:
+    if type(value) is int:
+        return value == ROOT
     return _is_scalar(value) and (_text(value).casefold() in (*_NOTHING, "root") or number_of(value) == ROOT)
 
 
@@ -235,6 +271,8 @@ def _id(value: Any, place: str) -> str:
 
 def _text(value: Any) -> str:
     """Empty for what is missing. Data frames turn whole numbers into floats, and write nothing as NaN."""
+    if type(value) is str and value.isascii():
+        return value.strip()
     if isinstance(value := _plain(value), float):
         return "" if value != value else str(int(value) if value.is_integer() else value)
     return "" if value is None else str(value).strip().encode(errors="replace").decode()
@@ -242,7 +280,7 @@ def _text(value: Any) -> str:
 
 def _plain(value: Any) -> Any:
     """NumPy's, JAX's and PyTorch's arrays and numbers as Python's, and a graph as its edges."""
-    if isinstance(value, int | str | list | dict | tuple):
+    if value is None or isinstance(value, _PLAIN):
         return value
     if hasattr(value, "tolist"):
         return value.tolist()
@@ -256,4 +294,4 @@ def _is_list(value: Any) -> bool:
 
 
 def _is_scalar(value: Any) -> bool:
-    return not isinstance(_plain(value), list | tuple | Mapping | Link)
+    return type(value) in (int, str) or not isinstance(_plain(value), list | tuple | Mapping | Link)

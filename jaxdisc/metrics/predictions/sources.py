@@ -1,12 +1,10 @@
 """From what the user gives as a prediction to its dialogues, as they were written."""
 
-import ast
 import csv
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -27,7 +25,6 @@ from jaxdisc.corpus.readers.tables import cells_of, is_frame, read_frame
 from jaxdisc.corpus.sources import Corpus, assemble, read_corpus
 from jaxdisc.metrics.predictions.names import AmbiguousError, fields_among
 from jaxdisc.metrics.predictions.records import EXAMPLE, Records
-from jaxdisc.spreadsheets import unguarded
 from jaxdisc.wording import some, warn
 from jaxdisc_storage import Dialogue, InputError, Store
 from jaxdisc_storage.dialogue import LABEL
@@ -85,22 +82,19 @@ def _read_source(source: Any, name: str, alone: bool) -> list[Dialogue]:
 def _read_file(file: File, alone: bool) -> list[Dialogue]:
     records = Records(file, alone)
     format = format_by_content(file)
-    rows: Iterable[tuple[str, Any]] = ()
-    if format == "parquet" and _holds_links(next(parquet_rows(file), ("", {}))[1], file.name):
-        rows = parquet_rows(file)
+    if format == "parquet" and _holds_links(header := list(next(parquet_rows(file), ("", {}))[1]), file.name):
+        records.add_rows(header, ((place, list(row.values())) for place, row in parquet_rows(file)))
     elif format != "parquet" and _is_json_of_links(file):
         _add_json(records, file)
     elif format not in ("parquet", "conllu", "disrpt") and not is_json(file) and (found := _header(file)):
         if (columns := _columns_of_messages(found[2], file.name)) is not None:
             file.options = replace(file.options, columns=columns)
             return _by_reader(file, READERS["csv"](file), lists_parents=True)
-        rows = _rows(file, *found)
+        records.add_rows(found[2], _rows(file, *found))
     elif format is None and file.head:
         raise InputError(f"{file.name}: line {file.opening[0].number}, {file.head[0][:60]!r}, starts no links. {_CURE}")
     else:
         return _by_reader(file, READERS[format or format_of(file)](file), lists_parents=format == "conllu")
-    for place, row in rows:
-        records.add(row, f"{file.name}, {place}")
     file.report()
     return records.dialogues()
 
@@ -185,23 +179,11 @@ def _rows(file: File, above: int, delimiter: str, header: list[str]) -> Iterator
             place = f"line {above + reader.line_num}"
             if cells == header or not "".join(cells).strip():
                 continue
-            if header and "".join(cells[len(header) :]).strip():
+            if len(cells) > len(header) > 0 and "".join(cells[len(header) :]).strip():
                 raise InputError(f"{file.name}, {place} has more cells than the header. Put a list in quotes.")
-            values = [*map(_cell, cells), *[""] * (len(header) - len(cells))]
-            yield place, dict(zip(header, values, strict=False)) if header else values
+            yield place, cells + [""] * (len(header) - len(cells))
     except csv.Error as error:
         raise InputError(f"{file.name}, line {above + reader.line_num}: {error}. Close the cell's quote.") from None
-
-
-def _cell(text: Any) -> Any:
-    """pandas writes a list as Python does."""
-    if not isinstance(text, str):
-        return text
-    if text.startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(text)
-    return unguarded(text)
 
 
 def _read_frame(frame: Any, alone: bool) -> list[Dialogue]:
@@ -214,8 +196,8 @@ def _read_frame(frame: Any, alone: bool) -> list[Dialogue]:
         origin.options = InputFormat(columns=columns or {})
         return _by_reader(origin, read_frame(origin, frame), lists_parents=columns is not None)
     records = Records(origin, alone)
-    for number, row in enumerate(frame.astype(object).where(frame.notna(), None).to_numpy()):
-        records.add(dict(zip(header, map(_cell, row), strict=True)), f"{origin.name}, row {number}")
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    records.add_rows(header, ((f"row {number}", row) for number, row in enumerate(rows)))
     return records.dialogues()
 
 
