@@ -117,7 +117,7 @@ def parse(
         _log.info("Only the split 'test' was parsed, and not %s. --split chooses another.", some(inputs.left_out))
     parsed = list(map(laid_over, labelled, parsed))
     if candidates:
-        return parsed
+        return Trees(parsed)
     parsed = list(map(without_cycles, parsed))
     warn_of_few_threads(parsed, guesser if structure == "graph" else None)
     return Trees(parsed)

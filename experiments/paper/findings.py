@@ -31,7 +31,7 @@ class Gold:
             "trees": [dialogue for dialogue, count in counts if count["trees"]],
             "projective trees": [dialogue for dialogue, count in counts if count["projective_trees"]],
         }
-        return cls(data, splits, structures)
+        return cls(data, {split: list(own) for split, own in splits.items()}, structures)
 
     def subset(self, name: str) -> list[jaxdisc.Dialogue]:
         return self.splits["test"] if name == "all" else self.structures["projective trees"]

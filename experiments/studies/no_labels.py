@@ -46,5 +46,5 @@ if __name__ == "__main__":
     stores = {name: store_of(data, name, BASE, *splits) for name, splits in SPLITS.items()}
     with TemporaryDirectory() as folder:
         both = jaxdisc.merge(list(stores.values()), out=folder)
-        labelled = {name: store.dialogues(*SPLITS[name]) for name, store in stores.items()}
+        labelled = {name: list(store.dialogues(*SPLITS[name])) for name, store in stores.items()}
         save("no_labels", {name: leave_out(name, labelled, both) for name in labelled})

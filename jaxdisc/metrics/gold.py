@@ -67,7 +67,7 @@ def pair_with_gold(
         raise InputError(f"Units count from 0 or 1, and not from {count_from!r}. Give one of these.")
     others = [own for own in splits_of(corpus) if split not in (None, own)]
     corpus = corpus if split is None else choose_split(corpus, split, gold_name)
-    guesses = read_prediction(predicted, name, alone=len(corpus) == 1)
+    guesses = read_prediction(predicted, name, [answer.id for answer in corpus])
     if not (guesses := [guess for guess in guesses if guess.split not in others]):
         raise InputError(f"{name} has nothing of the split {split!r}. Give another --split, or leave it out.")
     guesses = with_gold_ids(guesses, corpus, name, gold_name, split or split_of_file(PurePath(name)))

@@ -65,12 +65,6 @@ def last_pairs(units: int) -> set[Pair]:
     return {(unit - 1, unit) for unit in range(1, units)}
 
 
-def with_root(links: set[Pair], units: int) -> set[Pair]:
-    """One more link for every unit without a parent."""
-    attached = {dependent for _, dependent in links}
-    return links | {(ROOT, unit) for unit in range(units) if unit not in attached}
-
-
 def percent(part: Any, whole: Any) -> np.ndarray:
     """100 · part / whole, and 0 where the whole is."""
     return 100.0 * np.asarray(part) / np.where(np.asarray(whole) > 0, whole, 1)

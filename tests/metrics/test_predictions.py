@@ -61,6 +61,9 @@ AS_JSON = {
     "keys": {f"test/{id}": own for id, own in PAIRS.items()},
     "by split": {"test": PARENTS},
     "wrapped": {"model": "mine", "predictions": records("links", PAIRS)},
+    "wrapped under any name": {"model": "mine", "results": records("output", PAIRS)},
+    "columns": {"id": list(PAIRS), "parents": list(PARENTS.values())},
+    "from pandas": json.loads(pandas.DataFrame(EDGES, columns=["id", "x", "y"]).to_json()),
     "items": list(PAIRS.items()),
     "triples": EDGES,
     "edges": [{"doc_id": id, "source": x, "target": y} for id, x, y in EDGES],
@@ -72,6 +75,8 @@ AS_JSON = {
 AS_TEXT = {
     "edges": table("dialogue parent dependent", EDGES),
     "tabs": table("id x y", EDGES, "\t"),
+    "from and to": table("dialogue from to", EDGES),
+    "arrays in cells": table("id parents", [(id, np.array(own)) for id, own in PARENTS.items()]),
     "no header": table("", EDGES),
     "spaces": table("", EDGES, " "),
     "a row a unit": table("dialogue_id id head", UNITS, ";"),
@@ -120,6 +125,8 @@ def test_frames_workbooks_arrays_and_graphs(tmp_path):
         tmp_path / "out.parquet",
         pandas.DataFrame(records("parents", PARENTS)),
         {id: np.array(own) for id, own in PARENTS.items()},
+        pandas.Series(dict(reversed(PARENTS.items()))),
+        {id: dict.fromkeys(own) for id, own in PAIRS.items()},
         {id: set(own) for id, own in PAIRS.items()},
         {own.id: own.to_networkx() for own in GUESSES},
         {own.id: own.links for own in GUESSES},
@@ -140,6 +147,9 @@ def test_one_dialogue_needs_no_id(links):
         (list(PARENTS.values()), "no ids, so .* in the order of"),
         (list(PAIRS.values()), "no ids, so .* in the order of"),
         ({id: [parent + 1 for parent in own] for id, own in PARENTS.items()}, "counts units from 1"),
+        ({id: [-1 if p < 0 else p + 1 for p in own] for id, own in PARENTS.items()}, "counts units from 1"),
+        ([own | {"mine": [0]} for own in records("links", PAIRS)], "from 'links', and not from 'mine'"),
+        ([*records("links", PAIRS), {"id": "z", "links": []}, {"id": "z", "links": [(0, 1)]}], "Leaving out 2"),
         (each(lambda x, y: (x + 1, y + 1)), "counts units from 1"),
         ({id: own[1:] for id, own in PARENTS.items()}, "starting at the second unit"),
         ({id: [u if p < 0 else p for u, p in enumerate(own)] for id, own in PARENTS.items()}, "1 unit .* to itself"),
@@ -164,6 +174,26 @@ def test_pairs_from_1_with_a_root_of_0_might_be_strays_so_the_note_names_the_opt
     with pytest.warns(InputWarning, match="starting with an entry for the root"):
         dummy = {id: [-1] + [parent + 1 for parent in own] for id, own in PARENTS.items()}
         assert evaluate(dummy, GOLD, count_from=1) == EXPECTED
+
+
+def test_conlls_numbers_are_known_where_no_slip_would_give_them_and_ids_may_be_numbers():
+    gold = [dialogue(str(n), n, [(unit // 2, unit) for unit in range(1, n)]) for n in range(2, 9)]
+    rows = [(n, (unit and unit // 2 + 1), unit + 1) for n in range(2, 9) for unit in range(n)]
+    with pytest.warns(InputWarning, match="counts units from 1"):
+        assert evaluate(rows, gold).f1_with_root == 100
+    with pytest.warns(InputWarning, match=r"7 links .* out of range"):
+        evaluate({own.id: [(u, u + 1) for u in range(len(own.units))] for own in gold}, gold)
+
+
+def test_a_failed_prediction_is_missed_and_candidates_are_pointed_out():
+    with pytest.warns(InputWarning, match=r"skipped 1 record without a prediction|Counted as missed"):
+        assert evaluate(records("links", PAIRS | {"007": None}), GOLD).missed_dialogues == 1
+    with pytest.warns(InputWarning, match="over three links a unit"):
+        evaluate([(x, y) for y in range(9) for x in range(y)], dialogue("a", 9, [(0, 1)]))
+
+
+def test_an_id_may_be_a_fields_name():
+    assert evaluate({"x": [-1, 0], "y": [-1, 0]}, [dialogue(id, 2, [(0, 1)]) for id in "xy"]).f1 == 100
 
 
 def test_links_the_wrong_way_round_are_pointed_out():
@@ -236,6 +266,8 @@ def test_ids_that_several_splits_have_need_the_split(tmp_path):
     (named := tmp_path / "dev_predictions.json").write_text(json.dumps(PAIRS))
     assert (evaluate(PAIRS, both, split="test").f1, evaluate(named, both).f1) == (EXPECTED.f1, 100)
     assert evaluate(f"test={named}", both).f1 == EXPECTED.f1
+    assert evaluate(PAIRS, [*both, dialogue("d", 2, [(0, 1)])]).f1 == 100  # dev has just these ids
+    assert evaluate(records("links", PAIRS) * 2, both).correct_links == 3 + 5  # as the gold has them, in order
 
 
 @pytest.mark.filterwarnings("ignore:Ids repeat")
@@ -255,7 +287,9 @@ def test_the_repeated_ids_of_the_supervised_parsers_file_go_in_order(shared):
         ('{"id": "a", "links": [[0, 1]]}\n{"id": "a", "links": []}', "2 different predictions for the dialogue 'a'"),
         ('{"id": "a", "links": [[0, 1.5]]}', "link 0: 1.5 is not a unit's number"),
         ('{"id": "a", "links": [[0, 1], [1, 2, 3, 4, 5]]}', "link 1 is a list, and no link"),
-        ('{"id": "a", "output": [[0, 1]]}', "its fields are 'id', 'output'"),
+        ('{"id": "a", "result": [[0, 1]]}', "its fields are 'id', 'result'"),
+        ('{"id": "a", "relations": [], "links": []}', "any of 'relations', 'links' may be the prediction"),
+        ('{"id": "a", "relations": [[0, 1]], "heads": [-1]}', "any of 'heads', 'relations' may be the prediction"),
         ('{"id": "a", "parents": [-1, 0], "types": ["QAP"]}', "not all of 2 items"),
         ('{"0": [], "1": [], "2": []}', "3 dialogues of 3 that .* lacks.* which are 'a', '007', 'c'"),
         ("[[-1, 0], [-1, 0]]", "2 dialogues without ids, .* 3 in test"),

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from jaxdisc.corpus.splits import splits_of
 from jaxdisc.wording import counted, some, warn
 from jaxdisc_storage import Dialogue, InputError
 
@@ -23,6 +22,9 @@ def with_gold_ids(
     if all(guess.units for guess in guesses):
         return guesses
 
+    if [guess.id for guess in guesses] == [answer.id for answer in corpus] and not any(g.split for g in guesses):
+        return [replace(guess, split=answer.split) for guess, answer in zip(guesses, corpus, strict=True)]
+
     by_id: dict[str, list[Dialogue]] = defaultdict(list)
     for answer in corpus:
         by_id[answer.id].append(answer)
@@ -30,10 +32,8 @@ def with_gold_ids(
     for answer in corpus:  # a spreadsheet or a program makes 7 or 7.0 of "007"
         spellings[_as_number(answer.id)].append(answer)
     options = [by_id.get(g.id) or spellings.get(_as_number(g.id)) or [] for g in guesses]
-    splits = splits_of(corpus)
-    holders = Counter(answer.split for answers in options for answer in answers)
-    holding_all = [own for own in splits if holders[own] == sum(map(bool, options))]
-    usual = split if split in holding_all else holding_all[0] if len(holding_all) == 1 else None
+    splits = Counter(answer.split for answer in corpus)
+    usual = _split_of_all(options, splits, split)
 
     stated = {guess.split for guess in guesses}
     named = []
@@ -55,6 +55,14 @@ def with_gold_ids(
         else:
             named.append(replace(guess, split=guess.split or split))
     return named
+
+
+def _split_of_all(options: list[list[Dialogue]], sizes: Counter[str], named: str) -> str | None:
+    """Of those that have every id: the one that is named, the only one, or the only one that has no other id."""
+    held = Counter(answer.split for answers in options for answer in answers)
+    holders = [split for split in sizes if held[split] == sum(map(bool, options))]
+    choices = ([own for own in holders if own == named], holders, [own for own in holders if held[own] == sizes[own]])
+    return next((choice[0] for choice in choices if len(choice) == 1), None)
 
 
 def _as_number(id: str) -> str:
@@ -85,6 +93,7 @@ def without_repeats(guesses: Sequence[Dialogue], corpus: list[Dialogue], name: s
     Any other repeat is refused unless it says the same: which of the two counts must not be left to chance.
     """
     copies, numbered = _copies(corpus), _copies(guesses)
+    gold_keys = {answer.key for answer in corpus}
     by_key = defaultdict(list)
     for guess in guesses:
         by_key[guess.key].append(guess)
@@ -92,7 +101,8 @@ def without_repeats(guesses: Sequence[Dialogue], corpus: list[Dialogue], name: s
     dropped = []
     for key, own in by_key.items():
         first = own[0]
-        if len(own) == copies[key] + 1 or (first.units and (copies[key] or len({guess.units for guess in own}) > 1)):
+        are_several = (copies[key] or len({guess.units for guess in own}) > 1) if first.units else key not in gold_keys
+        if len(own) == copies[key] + 1 or are_several:
             kept += [first, *(replace(guess, id=f"{guess.id}#{at}") for at, guess in enumerate(own[1:], 2))]
         elif copies[key] and (len(own) > 1 or key not in numbered):
             raise InputError(

@@ -1,7 +1,7 @@
 """What programs call the parts of a prediction, in a record's fields or a table's header."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -25,12 +25,28 @@ _NAMES = {
     "split": "split",
 }
 _PREDICTED = re.compile(r"^(?:pred(?:icted|iction|s)?|hyp)|pred(?:icted|iction)?$")
-_PREDICTIONS = ("pred", "preds", "predicted", "prediction", "predictions")
+_PREDICTIONS = ("pred", "preds", "predicted", "prediction", "predictions", "output")
+_GOLD = re.compile("gold|true|truth|ref|labelled")
 _HOLDERS = ("links", "parents", "parent")
 
 
 class AmbiguousError(ValueError):
     """Says which fields, and the cure."""
+
+
+def ambiguity(fields: Sequence[str]) -> str:
+    return f"any of {some(fields, 9)} may be the prediction. Name it pred_links or pred_parent, and no other"
+
+
+def is_unmarked(field: Any) -> bool:
+    """Neither as predicted nor as gold."""
+    name = plain_name(str(field))
+    return not (_PREDICTED.search(name) or name in _PREDICTIONS or _GOLD.search(name))
+
+
+def names_a_link_end(field: str) -> bool:
+    """Rather than the unit that a row is about."""
+    return bool(re.match("dep|child|target|tgt|dst|to$|y$", plain_name(field)))
 
 
 @lru_cache(1_024)
@@ -40,7 +56,7 @@ def fields_among(names: tuple[Hashable, ...]) -> dict[str, Any]:
     Of `links`, `parents` and `parent`, one at most is given. `predicted` is a bare field of that meaning.
     """
     plain = {plain_name(name): name for name in names if isinstance(name, str)}
-    marked = {bare: name for own, name in plain.items() if (bare := _PREDICTED.sub("", own, 1)) != own}
+    marked = {rest: name for own, name in plain.items() if (rest := _PREDICTED.sub("", own, 1)) != own}
     found: dict[str, Any] = {}
     for part, usual in _NAMES.items():
         for known in (marked, plain):
@@ -54,8 +70,10 @@ def fields_among(names: tuple[Hashable, ...]) -> dict[str, Any]:
     holders = {part: found.pop(part) for part in _HOLDERS if part in found}
     preferred = {part: name for part, name in holders.items() if name in marked.values()}
     if len(bare) > 1 or (bare and ("parent" in holders or preferred)) or len(preferred) > 1:
-        rivals = some([*bare, *(preferred or holders).values()], 9)
-        raise AmbiguousError(f"any of {rivals} may be the prediction. Name it pred_links or pred_parent, and no other")
+        raise AmbiguousError(ambiguity([*bare, *(preferred or holders).values()]))
+    rivals = [plain[name] for part in ("links", "parents") for name in _NAMES[part].split() if name in plain]
+    if not (bare or preferred) and len(rivals) > len(holders.keys() & {"links", "parents"}):
+        raise AmbiguousError(ambiguity(rivals))
     if bare or preferred:
         for part in ("type", "types"):  # which are then the gold ones, unless they are marked too
             if part in found and found[part] not in marked.values():

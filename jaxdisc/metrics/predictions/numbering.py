@@ -53,6 +53,8 @@ def numbered(
     backward = [link.parent > link.dependent for guess in made for link in guess.links or ()]
     if 2 * sum(backward) > max(len(backward), 10):
         warn(f"Most links of {name} point back in time. A pair is read as (parent, dependent): swap them if need be.")
+    if len(backward) > 3 * sum(units for _, units in pairs):
+        warn(f"{name} has over three links a unit, and each counts as predicted. Of candidates, keep only the chosen.")
     return made
 
 
@@ -94,13 +96,19 @@ def _listed(guess: Dialogue) -> int | None:
 
 def _counts_from_one(pairs: _Pairs, lists: _Pairs) -> bool:
     """Only where counting from 0 makes no sense of it."""
-    if lists:  # in which most units would be their own parents, and none a root
-        steps = [link.dependent - link.parent for guess, _ in lists for link in guess.links or () if link.dependent]
-        has_root = any(link.parent == ROOT for guess, n in lists for link in guess.links or () if link.dependent < n)
-        is_whole = all(_listed(guess) == units for guess, units in lists)
-        return is_whole and not has_root and steps.count(0) > steps.count(1)
-    uses_zero = any(0 in (link.parent, link.dependent) for guess, _ in pairs for link in guess.links or ())
-    return not uses_zero and any(map(_reaches_one_past, pairs))
+    links = [link for guess, _ in pairs for link in guess.links or ()]
+    if lists:  # in which most units would be their own parents, and either none a root or none a child of the first
+        steps = [link.dependent - link.parent for link in links if link.dependent]
+        parents = {link.parent for guess, units in lists for link in guess.links or () if link.dependent < units}
+        is_whole = all((_listed(guess) or 0) >= units for guess, units in lists)
+        return is_whole and not {ROOT, 0} <= parents and steps.count(0) > steps.count(1)
+    if not any(0 in (link.parent, link.dependent) for link in links):
+        return any(map(_reaches_one_past, pairs))
+    # As in CoNLL, with 0 for a root. A loop that runs one too far looks the same, but ends alike in every dialogue.
+    if not all({link.dependent for link in guess.links or ()} == set(range(1, units + 1)) for guess, units in pairs):
+        return False
+    ends = {(link.parent, units) for guess, units in pairs for link in guess.links or () if link.dependent == units}
+    return min(len({parent for parent, _ in ends}), len({units - parent for parent, units in ends})) > 2
 
 
 def _reaches_one_past(pair: tuple[Dialogue, int]) -> bool:

@@ -23,7 +23,7 @@ from jaxdisc.corpus.readers.research import plain_record
 from jaxdisc.corpus.readers.rows import find_columns, has_turns
 from jaxdisc.corpus.readers.tables import cells_of, is_frame, read_frame
 from jaxdisc.corpus.sources import Corpus, assemble, read_corpus
-from jaxdisc.metrics.predictions.names import AmbiguousError, fields_among
+from jaxdisc.metrics.predictions.names import AmbiguousError, fields_among, names_a_link_end
 from jaxdisc.metrics.predictions.records import EXAMPLE, Records
 from jaxdisc.wording import some, warn
 from jaxdisc_storage import Dialogue, InputError, Store
@@ -42,12 +42,12 @@ _LINKS = re.compile(r'"(edus|relations|links|edges|arcs|parents|heads|pred\w*)"\
 _CURE = f"Give a file that `jaxdisc parse` wrote, records such as {EXAMPLE}, or a table of dialogue, parent, dependent."
 
 
-def read_prediction(predicted: Prediction, name: str, alone: bool = False) -> list[Dialogue]:
-    """Dialogues that all have their links, though some may have none. `alone` says that the gold is one dialogue."""
+def read_prediction(predicted: Prediction, name: str, gold_ids: Sequence[str]) -> list[Dialogue]:
+    """Dialogues that all have their links, though some may have none."""
     if isinstance(predicted, Iterable) and not (_is_source(predicted) or isinstance(predicted, Mapping | list)):
-        predicted = predicted.tolist() if hasattr(predicted, "tolist") else list(predicted)
+        predicted = list(getattr(predicted, "items", predicted.__iter__)())  # a Series has its ids beside it
     sources = predicted if isinstance(predicted, list) and predicted and _is_source(predicted[0]) else [predicted]
-    guesses = [guess for source in sources for guess in _read_source(source, name, alone)]
+    guesses = [guess for source in sources for guess in _read_source(source, name, gold_ids)]
     if not guesses:
         raise InputError(f"{name} is empty: it holds no dialogue. {_CURE}")
     if bare := [guess.key for guess in guesses if guess.links is None]:
@@ -59,15 +59,15 @@ def _is_source(value: object) -> bool:
     return isinstance(value, str | os.PathLike | Dialogue | Store) or is_frame(value)
 
 
-def _read_source(source: Any, name: str, alone: bool) -> list[Dialogue]:
+def _read_source(source: Any, name: str, gold_ids: Sequence[str]) -> list[Dialogue]:
     if isinstance(source, Dialogue):
         return [source]
     if names_store(source):
         raise InputError(f"{name} is a store, whose links are the gold ones. Give the output of `jaxdisc parse`.")
     if is_frame(source):
-        return _read_frame(source, alone)
+        return _read_frame(source, gold_ids)
     if not isinstance(source, str | os.PathLike):
-        records = Records(Origin(name, "prediction", InputFormat()), alone)
+        records = Records(Origin(name, "prediction", InputFormat()), gold_ids)
         records.add_all(source, name[:1].upper() + name[1:])
         return records.dialogues()
     split, place = split_and_place(source)
@@ -76,11 +76,11 @@ def _read_source(source: Any, name: str, alone: bool) -> list[Dialogue]:
     files = [File(Path(place), InputFormat())]
     if is_zip(Path(place)) and not (files := texts_in(files[0]) or []):
         return read_corpus(source)
-    return [own if split is None else replace(own, split=split) for file in files for own in _read_file(file, alone)]
+    return [own if split is None else replace(own, split=split) for file in files for own in _read_file(file, gold_ids)]
 
 
-def _read_file(file: File, alone: bool) -> list[Dialogue]:
-    records = Records(file, alone)
+def _read_file(file: File, gold_ids: Sequence[str]) -> list[Dialogue]:
+    records = Records(file, gold_ids)
     format = format_by_content(file)
     if format == "parquet" and _holds_links(header := list(next(parquet_rows(file), ("", {}))[1]), file.name):
         records.add_rows(header, ((place, list(row.values())) for place, row in parquet_rows(file)))
@@ -95,7 +95,6 @@ def _read_file(file: File, alone: bool) -> list[Dialogue]:
         raise InputError(f"{file.name}: line {file.opening[0].number}, {file.head[0][:60]!r}, starts no links. {_CURE}")
     else:
         return _by_reader(file, READERS[format or format_of(file)](file), lists_parents=format == "conllu")
-    file.report()
     return records.dialogues()
 
 
@@ -164,7 +163,7 @@ def _fields(header: Sequence[Any], name: str) -> dict[str, Any]:
 def _columns_of_messages(header: Sequence[str], name: str) -> dict[str, str] | None:
     """None unless a row is a unit with its text. Then those that a corpus's reader would not choose by itself."""
     usual, names = find_columns(header, InputFormat()), _fields(header, name)
-    if not (has_turns(usual) and "parent" in names) or names.get("dependent") in ("y", "target", "dependent", "child"):
+    if not (has_turns(usual) and "parent" in names) or names_a_link_end(names.get("dependent", "")):
         return None
     if "reply_to" in usual and header[usual["reply_to"]] == names["parent"]:
         return {}
@@ -186,7 +185,7 @@ def _rows(file: File, above: int, delimiter: str, header: list[str]) -> Iterator
         raise InputError(f"{file.name}, line {above + reader.line_num}: {error}. Close the cell's quote.") from None
 
 
-def _read_frame(frame: Any, alone: bool) -> list[Dialogue]:
+def _read_frame(frame: Any, gold_ids: Sequence[str]) -> list[Dialogue]:
     origin = Origin("The DataFrame", "frame", InputFormat())
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
@@ -195,7 +194,7 @@ def _read_frame(frame: Any, alone: bool) -> list[Dialogue]:
         columns = _columns_of_messages(header, origin.name)
         origin.options = InputFormat(columns=columns or {})
         return _by_reader(origin, read_frame(origin, frame), lists_parents=columns is not None)
-    records = Records(origin, alone)
+    records = Records(origin, gold_ids)
     rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     records.add_rows(header, ((f"row {number}", row) for number, row in enumerate(rows)))
     return records.dialogues()
