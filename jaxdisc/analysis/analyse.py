@@ -1,7 +1,6 @@
 """`analyse`: where predicted links are right, and where they are not."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,8 +8,10 @@ import numpy as np
 
 from jaxdisc.corpus.matching import name_of
 from jaxdisc.corpus.sources import Corpus
+from jaxdisc.metrics.arrays import Gold, Links
+from jaxdisc.metrics.baselines import last_parents
 from jaxdisc.metrics.gold import read_with_gold
-from jaxdisc.metrics.links import Pair, has_gold, last_pairs, pairs, scored_dependents, why_no_gold, without_strays
+from jaxdisc.metrics.links import has_gold, why_no_gold, without_strays
 from jaxdisc.metrics.predictions.sources import Prediction
 from jaxdisc.metrics.structure import Shape, shape, shape_rows
 from jaxdisc.printing import Block, Printed, Table, figure
@@ -105,42 +106,59 @@ def analyse(
             'Give a corpus with "relations".'
         )
 
-    lengths = _buckets([len(answer.units) for answer in answers])
+    truth = Gold(answers)
+    sides = [truth.links, truth.links_of([guess for guess, _ in both]), truth.links_by(last_parents)]
+    rows = _Rows(*sides)
+    lengths = _buckets(truth.sizes.tolist())
     distances = ["backward", *map(str, range(1, _FARTHEST)), f"{_FARTHEST}+"]
-    by_distance = _rows(both, lambda _, link: distances[min(max(link[1] - link[0], 0), _FARTHEST)], distances)
-    whole = [(guess, answer) for guess, answer in both if len(answer.labelled_units) == len(answer.units)]
+    by_distance = rows.by(distances, lambda _, length: length.clip(0, _FARTHEST))
+    by_group = rows.by_dialogue([str(group(answer)) for answer in answers]) if group else {}
+    whole = [pair for pair, known in zip(both, truth.known, strict=True) if known == len(pair[1].units)]
     return Analysis(
-        overall=_rows(both, lambda *_: "all")["all"],
-        by_kind=_rows(both, lambda _, link: "direct" if link[1] - link[0] == 1 else "indirect", ["direct", "indirect"]),
+        overall=rows.by_dialogue(["all"] * len(answers))["all"],
+        by_kind=rows.by(["direct", "indirect"], lambda _, length: length != 1),
         by_distance={row: scores for row, scores in by_distance.items() if scores["dialogues"]},
-        by_length=_rows(both, lambda answer, _: lengths.get(len(answer.units), "1"), list(lengths.values())),
-        by_group=_rows(both, lambda answer, _: str(group(answer))) if group else {},
+        by_length=rows.by_dialogue([lengths.get(size, "1") for size in truth.sizes.tolist()], lengths.values()),
+        by_group=by_group,
         shape=shape([without_strays(guess) for guess, _ in whole]),
         gold_shape=shape([answer for _, answer in whole]),
     )
 
 
-def _rows(
-    both: Sequence[tuple[Dialogue, Dialogue]], row_of: Callable[[Dialogue, Pair], str], order: Sequence[str] = ()
-) -> dict[str, Scores]:
-    """The scores of the links that `row_of` puts in each row. The rows of `order` come first, even if empty."""
-    counts: dict[str, Counter[str]] = defaultdict(Counter, {row: Counter() for row in order})
-    for guess, answer in both:
-        dependents = scored_dependents(guess, answer)
-        found, gold, last = (
-            {link for link in links if link[1] in dependents}
-            for links in (pairs(guess), pairs(answer), last_pairs(len(answer.units)))
-        )
-        for row in {row_of(answer, link) for link in found | gold | last}:
-            counts[row]["dialogues"] += 1
-        sets = {"gold": gold, "predicted": found, "correct": found & gold, "last": last, "last_correct": last & gold}
-        for name, links in sets.items():
-            for link in links:
-                counts[row_of(answer, link)][name] += 1
-    return {row: _scores(count) for row, count in counts.items()}
+class _Rows:
+    """The distinct links of the gold, the prediction and LAST, to be counted in any rows."""
+
+    def __init__(self, gold: Links, predicted: Links, last: Links) -> None:
+        self._sets = {}
+        for name, right, links in (
+            ("gold", "", gold),
+            ("predicted", "correct", predicted),
+            ("last", "last_correct", last),
+        ):
+            first = np.unique(links.pair, return_index=True)[1]
+            self._sets[name] = links.dialogue[first], links.length[first]
+            if right:
+                first = first[np.isin(links.pair[first], gold.pair)]
+                self._sets[right] = links.dialogue[first], links.length[first]
+
+    def by(self, names: Sequence[str], row_of: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> dict[str, Scores]:
+        """`row_of` takes links' dialogues and lengths, and gives their places in `names`."""
+        rows = {name: row_of(*links).astype(int) for name, links in self._sets.items()}
+        cells = np.concatenate([self._sets[name][0] * len(names) + own for name, own in rows.items()])
+        rows["dialogues"] = np.unique(cells) % len(names)
+        counts = {name: np.bincount(own, minlength=len(names)).tolist() for name, own in rows.items()}
+        return {row: _scores({name: own[at] for name, own in counts.items()}) for at, row in enumerate(names)}
+
+    def by_dialogue(self, rows: Sequence[str], first: Iterable[str] = ()) -> dict[str, Scores]:
+        """`rows` has each dialogue's. Those of `first` come first, even if empty."""
+        kept = dict.fromkeys(first)
+        places = {row: at for at, row in enumerate(kept | dict.fromkeys(rows))}
+        numbers = np.array([places[row] for row in rows])
+        found = self.by(list(places), lambda dialogue, _: numbers[dialogue])
+        return {row: scores for row, scores in found.items() if scores["dialogues"] or row in kept}
 
 
-def _scores(count: Counter[str]) -> Scores:
+def _scores(count: dict[str, int]) -> Scores:
     def share(part: int, whole: int) -> float | None:
         return 100 * part / whole if whole else None
 

@@ -38,10 +38,11 @@ class Gold:
         self.starts = offsets(self.sizes)
         self.dialogue_of = np.repeat(np.arange(len(answers)), self.sizes)
         known = [answer.labelled_units for answer in answers]
-        counts = np.array(list(map(len, known)), np.int64)
-        self.scored = counts > 0  # by dialogue
+        self.known = np.array(list(map(len, known)), np.int64)  # each dialogue's number of labelled units
         self.labelled = np.zeros(self.starts[-1], bool)  # by unit
-        self.labelled[np.repeat(self.starts[:-1], counts) + np.fromiter(chain.from_iterable(known), np.int64)] = True
+        self.labelled[np.repeat(self.starts[:-1], self.known) + np.fromiter(chain.from_iterable(known), np.int64)] = (
+            True
+        )
         self.types: dict[str, int] = defaultdict(count().__next__)  # by STAC's spelling
         self.links = self.links_of(answers)
 
@@ -80,6 +81,6 @@ class Gold:
         if (stray := (source < 0) | (target < 0) | (source == target)).any():
             written = np.stack([dialogue, parent, dependent], axis=1)[stray]
             pair[stray] = -1 - np.unique(written, axis=0, return_inverse=True)[1].ravel()
-        counts = np.where(target < 0, self.scored[dialogue], self.labelled[target])
+        counts = np.where(target < 0, self.known[dialogue] > 0, self.labelled[target])
         columns = (column[counts] for column in (dialogue, source, target, dependent - parent, pair, type, confidence))
         return Links._make([*columns, missed, bool((type != UNTYPED).any())])

@@ -275,7 +275,7 @@ def evaluate(
     correct, predicted_links, gold_links = ours.totals("all")
     scores: dict[str, Any] = ours.scores()
     return Evaluation(
-        dialogues=int(truth.scored.sum()),
+        dialogues=int(np.count_nonzero(truth.known)),
         gold_links=gold_links,
         predicted_links=predicted_links,
         correct_links=correct,

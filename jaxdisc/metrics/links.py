@@ -39,13 +39,6 @@ def without_strays(guess: Dialogue) -> Dialogue:
     return guess if len(links) == len(guess.links or ()) else replace(guess, links=links)
 
 
-def scored_dependents(guess: Dialogue, answer: Dialogue) -> set[int]:
-    """Those whose links count: the labelled units, and any that the guess has made up."""
-    labelled, units = answer.labelled_units, len(answer.units)
-    made_up = {link.dependent for link in guess.links or () if not 0 <= link.dependent < units}
-    return labelled | made_up if labelled and made_up else labelled
-
-
 def has_gold(dialogues: Sequence[Dialogue], relation: str | None = None) -> bool:
     """Whether any labelled unit has a link, of one type or of any."""
     return any(not d.labelled_units.isdisjoint(unit for _, unit in pairs(d, relation)) for d in dialogues)
