@@ -59,7 +59,7 @@ def build_until_killed(corpus: list[jaxdisc.Dialogue], out: Path, model: Path, s
     """Whether a build in a new process was still running after `seconds`, when it was killed."""
     # Children start from a process that has imported the libraries, and has run none of them.
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["flax.nnx", "transformers.models.bart", "zarr", "tqdm.auto"])
+    processes.set_forkserver_preload(["flax.nnx", "transformers.models.bart", "tqdm.auto"])
     warm, sender = processes.Pipe(duplex=False)
     child = processes.Process(target=build_when_warm, args=(corpus, out, model, sender))
     child.start()

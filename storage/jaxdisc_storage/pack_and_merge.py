@@ -143,7 +143,8 @@ def pack(
         splits: Only these splits.
         layers: Only these layers, which keep their numbers.
         without: Any of "texts", "speakers" and "vectors", to leave out. What would give them away goes too: the
-            vectors with the texts, and ids that hold a title or a name.
+            vectors with the texts, and ids that hold a title or a name. Without texts, labels are matched by id and
+            number of units alone.
         licence: For the store's card, such as "cc-by-4.0".
         credit: For the card: who made the corpus.
         force: Replace a file that exists.

@@ -98,6 +98,7 @@ class StoreWriter:
             lock.enter_context(alone_in(self._root))
             self._files = Folder(self._root)
             self._manifest = self._open()
+            self._is_resumed = (self._root / _COMMITS).exists()
             self._index()
             self._lock = lock.pop_all()
         return self
@@ -151,6 +152,8 @@ class StoreWriter:
         Returns:
             Whether there was a sound one. If not, it is still to be written.
         """
+        if not self._is_resumed:
+            return False
         try:
             commit = load_manifest(self._files, f"{_COMMITS}/{part_name(dialogues)}.json")
         except DamageError:
