@@ -7,6 +7,7 @@ the user's cache, and a build that is stopped resumes. A model that cannot be ha
 """
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -18,12 +19,14 @@ from pathlib import Path
 
 import jaxdisc
 from experiments.paper.findings import Findings, Gold
-from experiments.paper.models import MODELS, Checkpoint, findings_or_none
+from experiments.paper.models import MAIN, MODELS, Checkpoint, findings_or_none
+from experiments.paper.table import Table
 from experiments.paper.tables import corpus_tables, model_tables
 from experiments.stores import CACHE
 
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs" / "results.md"
+KEPT = ROOT / "experiments" / "results" / "paper_tables.json"  # with the rows that the page leaves out
 
 
 def main(argv: Sequence[str]) -> None:
@@ -43,12 +46,14 @@ def main(argv: Sequence[str]) -> None:
     models = _run_models(gold, args.only, args.finetune)
     if not models:
         parser.error("no model could be run. Connect to the network, or choose others with --only.")
-    tables |= model_tables(models)
+    tables |= model_tables(models, gold)
     for name, table in tables.items():
         table.save(args.out / name)
     save_figures(models, gold, args.out)
     if args.docs:
-        _refresh_page({name: table.markdown() for name, table in tables.items()}, args.out)
+        _refresh_page(_for_the_page(tables, models), args.out)
+        kept = {name: ["|".join(row) for row in (table.columns, *table.rows)] for name, table in tables.items()}
+        KEPT.write_text(json.dumps(kept, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
     print(tables["selectors"].markdown())
     print(f"All tables and figures are in {args.out}.", file=sys.stderr)
 
@@ -83,7 +88,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, default=Path("paper"), metavar="DIR", help="default: paper")
     add("--only", nargs="+", choices=keys, default=[], metavar="MODEL", help="run only these of: %(choices)s")
     add("--finetune", nargs="+", choices=tuned, default=[], metavar="RUN", help="first fine-tune these of: %(choices)s")
-    add("--docs", action="store_true", help="also refresh the tables and figures of docs/results.md")
+    add(
+        "--docs",
+        action="store_true",
+        help="also refresh the tables and figures of docs/results.md, and paper_tables.json",
+    )
     return parser
 
 
@@ -93,6 +102,15 @@ def _default_data(finetuning: bool) -> Path:
     for name in ["stac", "molweni", *["dailydialog"] * finetuning]:
         jaxdisc.read_corpus(name)  # which downloads it into the cache
     return CACHE / "corpora"
+
+
+def _for_the_page(tables: dict[str, Table], models: dict[str, Findings]) -> dict[str, str]:
+    """The first table has every model that was run, and the others the main ones."""
+    minor = {model.name for model in MODELS} - set(MAIN)
+    return {
+        name: table.without(minor - models.keys() if name == "selectors" else minor).markdown()
+        for name, table in tables.items()
+    }
 
 
 def _refresh_page(tables: dict[str, str], figures: Path) -> None:

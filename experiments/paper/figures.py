@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import jaxdisc
 from experiments.paper.findings import SUBSETS, Findings, Gold
+from experiments.paper.models import MAIN
 
 Models = Mapping[str, Findings]
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999"]  # Okabe and Ito's
@@ -19,16 +20,7 @@ _LAST: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1, "l
 _STYLE = {"font.size": 9, "svg.fonttype": "none", "svg.hashsalt": "", "axes.spines.top": 0, "axes.spines.right": 0}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 # The paper draws its BARTs before and after sentence ordering. More lines than colours could not be told apart.
-_PREFERRED = (
-    "BART",
-    "BART + SO-DD",
-    "BART + SO-STAC",
-    "BART + CNN",
-    "BART + CNN + short SO-STAC",
-    "BART-base",
-    "SmolLM2-1.7B",
-    "RoBERTa",
-)
+_PREFERRED = ("BART", "BART + SO-DD", *MAIN, "BART-base")
 
 
 def save_figures(models: Models, gold: Gold, folder: Path) -> None:
@@ -64,18 +56,18 @@ def _examples(found: Findings) -> Iterator[jaxdisc.Dialogue]:
 def _das(models: Models) -> Figure:
     rows = (len(models) + 2) // 3
     figure = Figure((10, 2.7 * rows + 0.4), layout="constrained")
+    marks = {}
     for number, (name, found) in enumerate(models.items(), 1):
         axes, table = figure.add_subplot(rows, 3, number), found.heads
         image = axes.imshow(table.das[table.units > 1].mean(0), aspect="auto", interpolation="none")
         figure.colorbar(image, ax=axes)
-        for selector, marker in (("global", "o"), ("oracle", "*")):
-            chosen = found.results["head", "all"][selector]
-            axes.plot(
-                *np.array([chosen.head, chosen.layer]), marker, ms=9, mfc="white", mec="black", label=f"{selector} head"
-            )
+        for selector, marker in (("silver", "s"), ("global", "o"), ("oracle", "*")):
+            if chosen := found.results["head", "all"].get(selector):
+                place = np.array([chosen.head, chosen.layer])
+                (marks[f"{selector} head"],) = axes.plot(*place, marker, ms=9, mfc="white", mec="black")
         axes.set(title=name, xlabel="head", ylabel="layer")
         axes.locator_params(integer=True, nbins=6)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False)
+    figure.legend(marks.values(), marks, loc="outside upper right", ncols=3, frameon=False)
     figure.suptitle("Mean DAS on STAC's test split")
     return figure
 
@@ -86,12 +78,13 @@ def _boxes(models: Models) -> Figure:
     uas = [100 * found.heads.correct.sum(0) / found.heads.gold.sum() for found in models.values()]
     look: dict[str, Any] = {"whis": (0, 100), "widths": 0.6, "medianprops": {"color": _COLOURS[0]}}
     axes.boxplot([values.ravel() for values in uas], orientation="horizontal", tick_labels=list(models), **look)
-    by_das = [found.results["head", "all"]["global"] for found in models.values()]
-    chosen = [values[result.layer, result.head] for values, result in zip(uas, by_das, strict=True)]
-    axes.plot(chosen, range(1, len(models) + 1), "o", color=_COLOURS[1], label="global head")
+    for selector, marker, colour in (("global", "o", _COLOURS[1]), ("silver", "x", _COLOURS[2])):
+        results = [found.results["head", "all"].get(selector) for found in models.values()]
+        chosen = [values[x.layer, x.head] if x else np.nan for values, x in zip(uas, results, strict=True)]
+        axes.plot(chosen, range(1, len(models) + 1), marker, color=colour, label=f"{selector} head")
     axes.axvline(next(iter(models.values())).analyses["all"].overall["last_recall"], **_LAST)
     axes.invert_yaxis()
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
     return figure
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice, product
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ import jaxdisc
 SIZES = (10, 30, 50)
 SUBSETS = ("all", "projective")
 _LEVELS = ("head", "layer")
+_Table = TypeVar("_Table", bound=jaxdisc.Sweep)
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,17 @@ class Findings:
 
     @classmethod
     def of_store(cls, store: jaxdisc.Store, gold: Gold) -> Findings:
-        tables = {(by, split): jaxdisc.sweep(store, split, by=by) for by, split in product(_LEVELS, gold.splits)}
+        selection = jaxdisc.select(store, "test", sizes=())
+        tables = {("head", "test"): selection.table}
+        tables |= {
+            (by, s): jaxdisc.sweep(store, s, by=by) for by, s in product(_LEVELS, gold.splits) if (by, s) not in tables
+        }
         for split in gold.splits:
             gold.check(split, tables["head", split].ids, store.path)
-        return cls._of(tables, lambda _, head: jaxdisc.parse(store, "test", head=head), gold)
+        assert selection.silver_table is not None
+        narrowed = [_narrowed(selection.silver_table, {d.key for d in gold.subset(subset)}) for subset in SUBSETS]
+        silver = [table.best(table.agreement) for table in narrowed]
+        return cls._of(tables, lambda _, head: jaxdisc.parse(store, "test", head=head), silver, gold)
 
     @classmethod
     def of_saved_run(cls, path: Path, gold: Gold) -> Findings:
@@ -79,12 +88,17 @@ class Findings:
             ]
 
         tables = {(by, s): _saved_table(arrays, by, s, gold.splits[s]) for by, s in product(_LEVELS, gold.splits)}
-        return cls._of(tables, trees, gold)
+        return cls._of(tables, trees, list(arrays.get("silver:heads", ())), gold)
 
     @classmethod
     def _of(
-        cls, tables: Tables, trees_of: Callable[[str, tuple[int, int]], list[jaxdisc.Dialogue]], gold: Gold
+        cls,
+        tables: Tables,
+        trees_of: Callable[[str, tuple[int, int]], list[jaxdisc.Dialogue]],
+        silver: list[Any],
+        gold: Gold,
     ) -> Findings:
+        """`silver` has that selector's head for each subset. It needs every head's trees, which a saved run lacks."""
         results: dict[tuple[str, str], dict[str, jaxdisc.Result]] = {}
         trees, analyses = {}, {}
         for subset in SUBSETS:
@@ -94,6 +108,9 @@ class Findings:
             oracle = narrowed["head"].best(narrowed["head"].f1)
             trees[subset] = [tree for tree in trees_of(subset, oracle) if tree.key in keys]
             analyses[subset] = jaxdisc.analyse(trees[subset], gold.subset(subset), group=_game)
+        for subset, head in zip(SUBSETS, silver, strict=False):
+            keys = {dialogue.key for dialogue in gold.subset(subset)}
+            results["head", subset]["silver"] = _narrowed(tables["head", "test"], keys).score(*head)
         return cls(tables["head", "test"], results, trees["all"], analyses)
 
 
@@ -108,7 +125,7 @@ def _selectors(test: jaxdisc.Sweep, dev: jaxdisc.Sweep) -> dict[str, jaxdisc.Res
     }
 
 
-def _narrowed(table: jaxdisc.Sweep, keys: set[str]) -> jaxdisc.Sweep:
+def _narrowed(table: _Table, keys: set[str]) -> _Table:
     kept = np.array([key in keys for key in table.ids])
     columns = {name: value[kept] for name, value in vars(table).items() if isinstance(value, np.ndarray)}
     return replace(table, ids=tuple(key for key in table.ids if key in keys), **columns)

@@ -94,6 +94,8 @@ MODELS: list[Model] = [
     Checkpoint("SmolLM2-360M", SMOL_360M),
     Checkpoint("SmolLM2-1.7B", SMOL_1_7B, {"precision": "bfloat16"}),
 ]
+# Those of the figures, and of the docs' side tables. The paper's best stands beside our shorter run of it.
+MAIN = ("BART + CNN", "BART + SO-STAC", "BART + CNN + short SO-STAC", "RoBERTa", "SmolLM2-360M", "SmolLM2-1.7B")
 
 
 def findings_or_none(model: Model, gold: Gold, finetune: bool) -> Findings | None:

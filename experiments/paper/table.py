@@ -1,8 +1,8 @@
 """A table, and its Markdown, CSV and LaTeX."""
 
 import csv
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 
@@ -18,9 +18,13 @@ class Table:
     rows: list[list[str]]  # a short row ends in empty cells
 
     def markdown(self) -> str:
-        head, *body = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in self._cells())
-        lines = [f"| {head} |", "|---" * (len(self._cells()[0])) + "|", *(f"| {row} |" for row in body)]
+        head, *body = ("|".join(cell.replace("|", r"\|").replace(" ± ", "±") for cell in row) for row in self._cells())
+        lines = [f"|{head}|", "|---" * (len(self._cells()[0])) + "|", *(f"|{row}|" for row in body)]
         return "\n".join([self.caption, "", *lines, ""])
+
+    def without(self, names: Collection[str]) -> "Table":
+        """Less the rows that start with one of `names`."""
+        return replace(self, rows=[row for row in self.rows if row[0] not in names])
 
     def latex(self) -> str:
         """A tabular for `\\input`, which needs booktabs."""

@@ -1,5 +1,6 @@
 """The paper's tables, with ours beside the published rows."""
 
+import inspect
 import logging
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,7 +15,8 @@ from experiments.paper.table import Table, gain_cell
 
 Models = Mapping[str, Findings]  # those that were run, by name
 _SEMI = [f"semi_{size}" for size in SIZES]
-_SELECTORS = ["last", "global", "local", *_SEMI, "oracle"]
+_SELECTORS = ["last", "global", "local", "silver", *_SEMI, "oracle"]
+_TEACHER = inspect.signature(jaxdisc.select).parameters["teacher"].default
 _SETS = {"all": "STAC's test split", "projective": "the projective subset"}
 
 
@@ -23,10 +25,10 @@ def corpus_tables(gold: Gold) -> dict[str, Table]:
     return {"baselines": _baselines(gold), "structures": _structures(gold), "copies": _copies(gold)}
 
 
-def model_tables(models: Models) -> dict[str, Table]:
+def model_tables(models: Models, gold: Gold) -> dict[str, Table]:
     return {
-        "selectors": _selectors(models, "all"),
-        "selectors_projective": _selectors(models, "projective"),
+        "selectors": _selectors(models, gold, "all"),
+        "selectors_projective": _selectors(models, gold, "projective"),
         "layers": _layers(models),
         "heads": _heads(models),
         "shapes": _shapes(models),
@@ -101,12 +103,14 @@ def _beside(models: Models, ours: Callable[[Findings], list[str]], theirs: Mappi
     return rows
 
 
-def _selectors(models: Models, subset: str) -> Table:
-    theirs = {name: [published.LAST[subset], *row] for name, row in published.SELECTORS[subset].items()}
+def _selectors(models: Models, gold: Gold, subset: str) -> Table:
+    theirs = {name: [published.LAST[subset], *x[:2], "", *x[2:]] for name, x in published.SELECTORS[subset].items()}
+    teacher = jaxdisc.evaluate(jaxdisc.parse(gold.subset(subset), "test", parser=_TEACHER), gold.subset(subset)).f1
     return Table(
-        f"F1 of each way to choose a head, on {_SETS[subset]}. Draws give the mean and standard deviation of 10.",
+        f"F1 of each way to choose a head, on {_SETS[subset]}, where silver's teacher has {teacher:.2f}. "
+        "Draws give the mean and standard deviation of 10.",
         ["model", "source", *map(_label, _SELECTORS)],
-        _beside(models, lambda x: [_f1(x.results["head", subset][s]) for s in _SELECTORS], theirs),
+        _beside(models, lambda x: [_f1(x.results["head", subset].get(s)) for s in _SELECTORS], theirs),
     )
 
 
@@ -125,7 +129,7 @@ def _heads(models: Models) -> Table:
     rows = []
     for name, found in models.items():
         results, heads = found.results["head", "all"], found.heads
-        last, by_das, oracle = (results[selector] for selector in ("last", "global", "oracle"))
+        by_das, oracle = results["global"], results["oracle"]
         assert oracle.difference is not None and oracle.interval is not None
         counts = [
             np.count_nonzero((heads.like_last == heads.links).all(0)),
@@ -133,11 +137,21 @@ def _heads(models: Models) -> Table:
         ]
         rank = 1 + np.count_nonzero(heads.f1 > heads.f1[by_das.layer, by_das.head])
         gain = gain_cell(oracle.difference, oracle.interval)
-        places = [f"{by_das.layer}:{by_das.head}", str(rank), f"{oracle.layer}:{oracle.head}"]
-        rows.append([name, "{} x {}".format(*heads.f1.shape), *map(str, counts), *places, _f1(last), gain])
+        places = [_place(by_das), str(rank), _place(results.get("silver")), _place(oracle)]
+        rows.append([name, "{}×{}".format(*heads.f1.shape), *map(str, counts), *places, gain])
     return Table(
         "Where the chosen heads are, as layer:head, with the oracle's gain in F1 and its paired 95% interval.",
-        ["model", "heads", "copy LAST", "above LAST", "global", "its rank by F1", "oracle", "LAST", "oracle less LAST"],
+        [
+            "model",
+            "heads",
+            "copy LAST",
+            "above LAST",
+            "global",
+            "its rank by F1",
+            "silver",
+            "oracle",
+            "oracle less LAST",
+        ],
         rows,
     )
 
@@ -206,9 +220,15 @@ def _label(selector: str) -> str:
     return "LAST" if selector == "last" else selector.replace("_", " ")
 
 
+def _place(result: jaxdisc.Result | None) -> str:
+    return "n/a" if result is None else f"{result.layer}:{result.head}"
+
+
 def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}"
 
 
-def _f1(result: jaxdisc.Result) -> str:
+def _f1(result: jaxdisc.Result | None) -> str:
+    if result is None:
+        return "n/a"
     return _number(result.f1) + ("" if result.std is None else f" ± {result.std:.2f}")

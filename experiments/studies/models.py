@@ -2,7 +2,7 @@
 
 python -m experiments.studies.models DATA
 
-DATA holds the folder `stac`. A model that is in `results/models.json` is not run again.
+DATA holds the folder `stac`. A model that is in `results/models.json` is not timed again.
 """
 
 import json
@@ -13,10 +13,10 @@ from typing import Any
 import jaxdisc
 from experiments.benchmarks.attention import build, figures
 from experiments.measuring import RESULTS, command_line, save, take_turns
-from experiments.stores import BASE, LARGE, READINGS, SMOL_1_7B, SMOL_135M, SMOL_360M, store_path
+from experiments.stores import BASE, LARGE, READINGS, SMOL_1_7B, SMOL_135M, SMOL_360M, store_of, store_path
 
 DRAWS = 500
-SELECTORS = ("global", "semi_10", "semi_50", "oracle")
+SELECTORS = ("global", "silver", "semi_10", "semi_50", "oracle")
 MODELS: list[tuple[str, dict[str, Any]]] = [
     (BASE, {}),
     (LARGE, {}),
@@ -46,8 +46,12 @@ def measure(data: Path, model: str, options: dict[str, Any], scratch: Path) -> d
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     job = build(model, path, data / "stac/dev.json", data / "stac/test.json", *flags)
     take_turns(job)
-    selections = {name: jaxdisc.select(path, runs=DRAWS, **how).to_dict()["results"] for name, how in READINGS.items()}
-    return figures(job) | selections
+    return figures(job)
+
+
+def selections(data: Path, model: str, options: dict[str, Any]) -> dict[str, Any]:
+    store = store_of(data, "stac", model, "dev", "test", **options)
+    return {name: jaxdisc.select(store, runs=DRAWS, **how).to_dict()["results"] for name, how in READINGS.items()}
 
 
 def row(name: str, found: dict[str, Any]) -> str:
@@ -68,5 +72,6 @@ if __name__ == "__main__":
         if label not in results:
             with TemporaryDirectory() as folder:
                 results[label] = measure(args.data, model, options, Path(folder))
-            save("models", {"models": results}, show=False)
+        results[label] |= selections(args.data, model, options)
+        save("models", {"models": results}, show=False)
         print(row(label, results[label]), flush=True)

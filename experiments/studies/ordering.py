@@ -94,8 +94,9 @@ def _score(store: jaxdisc.Store, name: str) -> dict[str, Any]:
             arrays |= {f"{reading}:{split}:layer:{x}": getattr(layers, x) for x in ("das", "correct", "like_last")}
         selection = jaxdisc.select(store, **how)
         selections[reading] = selection.to_dict()
-        projective = jaxdisc.select(store, subset="projective", sizes=(), **how)["oracle"]
-        for selector, chosen in (selection.results | {"projective": projective}).items():
+        projective = jaxdisc.select(store, subset="projective", sizes=(), **how)
+        arrays[f"{reading}:silver:heads"] = [(x["silver"].layer, x["silver"].head) for x in (selection, projective)]
+        for selector, chosen in (selection.results | {"projective": projective["oracle"]}).items():
             if chosen.layer is not None and chosen.head is not None:
                 trees = jaxdisc.parse(store, head=(chosen.layer, chosen.head), **how)
                 arrays[f"{reading}:{selector}:parents"] = [link.parent for tree in trees for link in tree.links or ()]

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import jaxdisc
@@ -43,6 +44,7 @@ def world(tmp_path_factory):
         patch.setattr(command, "MODELS", models)
         patch.setattr(tables, "MODELS", models)
         patch.setattr(command, "PAGE", folder / "docs/results.md")
+        patch.setattr(command, "KEPT", folder / "tables.json")
         command.PAGE.write_text("Before\n<!-- games -->\nstale\n<!-- end -->\n![](figures/das.svg)\n")
         command.main([str(folder / "data"), "--out", str(folder / "out"), "--docs"])
         yield folder, made
@@ -67,7 +69,12 @@ def test_tables_hold_what_select_gives(world, table, options, ending):
     folder, made = world
     for row, store in zip([row for row in rows(folder, table) if row["source"] == "ours"], made, strict=True):
         selection = jaxdisc.select(store, **options)
-        for name in ["LAST", "semi 10", "semi 50", *([] if table == "layers" else ["global", "local", "oracle"])]:
+        for name in [
+            "LAST",
+            "semi 10",
+            "semi 50",
+            *([] if table == "layers" else ["global", "local", "silver", "oracle"]),
+        ]:
             assert row[name + ending] == f"{selection[name.lower().replace(' ', '_')].f1:.2f}"
         assert table == "layers" or row["semi 30 std"] == f"{selection['semi_30'].std:.2f}"
 
@@ -83,6 +90,16 @@ def test_a_saved_run_is_analysed_as_its_store_is(world, caplog):
     other = replace(gold, splits=gold.splits | {"test": gold.splits["test"][::-1]})
     assert findings_or_none(SAVED, other, finetune=False) is None
     assert "saved.npz is of other dialogues" in caplog.text
+
+
+@pytest.mark.slow
+def test_a_run_that_was_saved_without_silver_has_none(world, tmp_path):
+    with np.load(ordering.RESULTS / "saved.npz") as file:
+        np.savez(tmp_path / "older.npz", **{name: file[name] for name in file if "silver" not in name})
+    gold = Gold.read(world[0] / "data")
+    table = tables.model_tables({SAVED.name: Findings.of_saved_run(tmp_path / "older.npz", gold)}, gold)["selectors"]
+    (row,) = (dict(zip(table.columns, row, strict=True)) for row in table.rows if row[1] == "ours")
+    assert [name for name in row if row[name] == "n/a"] == ["silver"]
 
 
 @pytest.mark.slow
@@ -110,7 +127,7 @@ def test_every_table_and_figure_is_written_and_the_page_refreshed(world):
         assert "BART + CNN" in ElementTree.parse(out / f"{name}.svg").getroot().itertext()
         assert (out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     assert 'class="missed"' in (out / "arcs-bart-cnn.svg").read_text()
-    assert "game a | game b" in page and "stale" not in page and (world[0] / "docs/figures/das.svg").exists()
+    assert "game a|game b" in page and "stale" not in page and (world[0] / "docs/figures/das.svg").exists()
 
 
 @pytest.mark.slow
@@ -127,5 +144,5 @@ def test_missing_data_is_named(tmp_path, capsys):
 
 def test_text_stays_text():
     table = Table("A caption", ["name", "unused"], [[r"a|b_c & 5% \input"]])
-    assert r"| a\|b_c & 5% \input |" in table.markdown() and "unused" not in table.markdown()
+    assert r"|a\|b_c & 5% \input|" in table.markdown() and "unused" not in table.markdown()
     assert r"a|b\_c \& 5\% \textbackslash{}input" in table.latex()
