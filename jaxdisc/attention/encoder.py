@@ -17,7 +17,6 @@ from jaxdisc.attention.packing import MAX_WIDTH, cut_parts
 from jaxdisc.attention.tokens import Tokeniser, check_dialogues, check_template, tokenise_dialogues
 from jaxdisc.attention.windows import PooledWindow, Tokenised, merge_windows
 from jaxdisc.corpus.options import InputFormat
-from jaxdisc.corpus.sources import Corpus, read_corpus
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.models.memory import memory_explained
 from jaxdisc.wording import check_at_least, check_choice
@@ -26,6 +25,7 @@ from jaxdisc_storage.manifest import OVERLAP
 
 if TYPE_CHECKING:
     from jaxdisc.attention.cluster import Cluster
+    from jaxdisc.corpus.sources import Corpus
 
 Part = Sequence[Tokenised]  # dialogues that are packed, run and stored together
 Progress = Callable[[int], object]  # is told of the tokens that are done
@@ -153,6 +153,9 @@ class Encoder(BaseEncoder):
             `matrices.dense(i)` is the (layers, heads, units, units) attention of `matrices.dialogues[i]`, as
             [query unit, key unit], and `matrices.vectors` holds all their units' vectors as (units, features).
         """
+        with IMPORTING:  # every reader of corpus files, which a parser on a store does not need
+            from jaxdisc.corpus.sources import read_corpus
+
         dialogues = read_corpus(corpus, input_format=input_format)
         check_dialogues(dialogues)
         return self._encode(dialogues, progress)

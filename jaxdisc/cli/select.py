@@ -48,7 +48,8 @@ def add_commands(command: AddCommand) -> None:
 
 
 def _select(as_json: bool, force: bool, csv: str | None = None, **options: Any) -> None:
-    with output_to(csv, force, inputs_in(options), ["csv"]) as output:
+    inputs = [] if csv is None else inputs_in(options)  # which imports every reader
+    with output_to(csv, force, inputs, ["csv"]) as output:
         selection = jaxdisc.select(**options)
         if csv is not None:
             output.write(selection._sheet())
