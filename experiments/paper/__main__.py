@@ -105,10 +105,10 @@ def _default_data(finetuning: bool) -> Path:
 
 
 def _for_the_page(tables: dict[str, Table], models: dict[str, Findings]) -> dict[str, str]:
-    """The first table has every model that was run, and the others the main ones."""
+    """Two tables have every model that was run, and the others the main ones."""
     minor = {model.name for model in MODELS} - set(MAIN)
     return {
-        name: table.without(minor - models.keys() if name == "selectors" else minor).markdown()
+        name: table.without(minor - models.keys() if name in ("selectors", "heads") else minor).markdown()
         for name, table in tables.items()
     }
 
