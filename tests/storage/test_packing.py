@@ -39,7 +39,7 @@ def test_what_is_left_out_is_gone_and_the_table_stays(sample_store, tmp_path, ti
     assert pack(bare, tmp_path / "again.zip").omitted == bare.omitted
     assert [unit.speaker for unit in bare.dialogue("birthday").units[:4]] == ["spk1", "spk1", "spk2", "spk3"]
     assert next(bare.matrices(bare.ids, vectors=True)).vectors is None
-    assert jaxdisc.select(bare, teacher=None).to_dict() == jaxdisc.select(sample_store, teacher=None).to_dict()
+    assert jaxdisc.select(bare).results == jaxdisc.select(sample_store, teacher=None).results
     with pytest.raises(InputError, match=r"packing \(float32, no texts, no speakers, no vectors\), not \(float32\)"):
         jaxdisc.build(SAMPLE, out=bare.path, model=tiny)
     with pytest.raises(InputError, match="No unit has a text"):
