@@ -12,10 +12,12 @@ import numpy as np
 
 import jaxdisc
 from experiments.measuring import RESULTS, command_line, save
-from experiments.stores import LARGE, MINILM, store_of
+from experiments.stores import LARGE, MINILM, SMOL_360M, store_of
+from experiments.studies.supervised import OPTIONS
 
 # A curve's corpus, its labelled split, its model, the parser to start from, and the draws of each size.
 CURVES: dict[str, tuple[str, str, str, str, dict[int, int]]] = {
+    "stac-deep": ("stac", "train", SMOL_360M, "deep", {10: 10, 50: 10, 200: 3}),
     "stac-bart-warm": ("stac", "train", LARGE, "general", {10: 10, 50: 10, 200: 3}),
     "stac-minilm-warm": ("stac", "train", MINILM, "general", {10: 10, 50: 10}),
     "stac-bart": ("stac", "train", LARGE, "none", {10: 10, 50: 10}),
@@ -55,6 +57,7 @@ if __name__ == "__main__":
             point = f"{curve} {size}"
             draws = points.setdefault(point, [])
             for seed in range(len(draws), count):
-                draws.append(draw(store_of(args.data, corpus, model, split, "test"), split, start, size, seed))
+                store = store_of(args.data, corpus, model, split, "test", **OPTIONS.get(model, {}))
+                draws.append(draw(store, split, start, size, seed))
                 save("learning", {"points": points}, show=False)
             print(row(point, draws), flush=True)

@@ -17,15 +17,16 @@ from experiments.stores import LARGE, SMOL_360M, store_of
 
 class Task(NamedTuple):
     split: str  # the labelled one
-    start: str
+    based: bool  # on a ready parser
     tests: tuple[str, ...]  # folders of DATA
 
 
 TASKS = {
-    "stac": Task("train", "general", ("stac_list_form", "stac")),  # of 111 dialogues, and of the paper's 109
-    "molweni": Task("dev", "none", ("molweni",)),  # `general` has learnt from this split
+    "stac": Task("train", True, ("stac_list_form", "stac")),  # of 111 dialogues, and of the paper's 109
+    "molweni": Task("dev", False, ("molweni",)),  # they have learnt from this split
 }
-FITS = {"one store": (LARGE,), "two stores": (LARGE, SMOL_360M)}
+FITS = {"one store": (LARGE,), "the decoder": (SMOL_360M,), "two stores": (SMOL_360M, LARGE)}
+STARTS = {LARGE: "general", SMOL_360M: "deep"}  # by a fit's first model
 OPTIONS: dict[str, dict[str, Any]] = {
     LARGE: {},
     SMOL_360M: {"layers": range(22), "precision": "bfloat16"},
@@ -43,6 +44,7 @@ PUBLISHED = {
 OURS = {
     "cues only": ("none", ""),
     "one store": ("BART-large, frozen", "406M"),
+    "the decoder": ("SmolLM2-360M, frozen", "362M"),
     "two stores": ("BART-large and SmolLM2-360M, frozen", "406M + 362M"),
 }
 
@@ -60,9 +62,10 @@ def scores_of(parser: jaxdisc.Parser, data: Path, task: Task, models: tuple[str,
 def measure(data: Path, corpus: str, fit: str) -> dict[str, Any]:
     task, models = TASKS[corpus], FITS[fit]
     store, *others = (store_of(data, corpus, model, task.split, "test", **OPTIONS[model]) for model in models)
-    parser = jaxdisc.fit(store, task.split, also=others, start=task.start, progress=False)
+    start = STARTS[models[0]] if task.based else "none"
+    parser = jaxdisc.fit(store, task.split, also=others, start=start, progress=False)
     found = {fit: scores_of(parser, data, task, models)}
-    if not others and parser.cues_only:
+    if fit == "one store" and parser.cues_only:
         found["cues only"] = scores_of(parser.cues_only, data, task, models)
     return found
 

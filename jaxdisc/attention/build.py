@@ -60,7 +60,7 @@ def build(
     """Run a model once over a corpus, and store every head's pooled attention.
 
     Dialogues that `out` already holds are not run again, so the same call resumes an interrupted build,
-    and repairs a damaged one.
+    and repairs a damaged one. A store that was begun without a start token is resumed without one.
 
     Args:
         corpus: Anything that `read_corpus` takes. By default, the bundled sample.

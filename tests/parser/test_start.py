@@ -10,6 +10,7 @@ from jaxdisc.parser.features.band import Features, text_features
 from jaxdisc.parser.parser import hashes_of
 from jaxdisc.parser.stages.two_pass import blended
 from jaxdisc.parser.training.cross_validation import best_own_share
+from jaxdisc.parser.training.two_pass import agreement_with_base
 from tests.parser.conftest import batch_of
 from tests.parser.test_parsers import VERSION_1
 from tests.support.builders import SAMPLE, write_corpus
@@ -26,6 +27,17 @@ def test_the_last_cue_is_the_chance_that_the_base_gives_a_link():
         for link in log.links:
             step = link.dependent - link.parent - 1
             assert chances[start + link.dependent, step] == pytest.approx(link.confidence, abs=1e-4)
+
+
+def test_a_head_agrees_with_the_base_by_what_tells_a_units_candidates_apart():
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet(np.ones(8), 300) + np.linspace(1, 0, 8)
+    beyond_distance = chances - chances.mean(0)
+    by_unit, by_distance = np.broadcast_arrays(rng.normal(size=(300, 1)), np.linspace(1, 0, 8))
+    heads = [beyond_distance + 9 * by_unit, -beyond_distance, by_distance, rng.normal(size=(300, 8))]
+    features = Features(np.ones((300, 8), bool), chances[..., None], np.stack(heads, axis=-1), None)
+    np.testing.assert_allclose(agreement_with_base(features)[:3], [1, -1, 0], atol=1e-5)
+    assert abs(agreement_with_base(features)[3]) < 0.1
 
 
 @pytest.mark.parametrize(("knows", "expected"), [("start", 0), ("scorer", 1)])

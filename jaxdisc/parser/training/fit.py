@@ -78,7 +78,8 @@ def fit(
     """Learn a parser from some labelled dialogues and their attention.
 
     Args:
-        store: A store, or its path or URL. Or a corpus, of which `model` reads what is labelled.
+        store: A store, or its path or URL. Or a corpus, of which `model` reads the labelled units, the 300 before
+            them and the 100 after.
         split: Where the labelled dialogues are. By default all of `labels`, or else train or all; never a corpus's test
             split.
         size: Draw this many of them, and see no other label.
@@ -89,7 +90,7 @@ def fit(
         cues: Your own, by name. Each is a function of a candidate parent and its dependent, two `Unit`s, and gives a
             number, a truth value, or None where it cannot tell. `load_parser` asks for them again.
         start: The base parser, its name or its file, or "none". By default `general`, unless that has learnt from
-            the labelled dialogues.
+            the labelled dialogues. It must read the same attention, or none.
         reach: How many units back to look for a parent. By default, as far as nearly all links go.
         hidden: The width of a scorer's layers. One that reads no attention has half of it.
         epochs: Passes over the labelled dialogues, on top of a least number of steps.

@@ -10,6 +10,8 @@ from jaxdisc_storage import InputError
 _LONGEST_REACH = 128
 _MANY_LABELS = 2_000  # units
 _FEW_AND_SOME_LABELS = (100, 400)  # units, between which the one dropout passes into the other
+_LEAST_HEADS = 96
+_LABELS_A_HEAD = 10
 _DROPOUT = 0.4
 _WARM_DROPOUT = 0.65  # with few labels and a start to fall back on, the model is trusted less
 _HIGHEST_RATE = 0.01
@@ -51,6 +53,7 @@ class Settings:
 class Capacity(NamedTuple):
     """How much a scorer reads, and how firmly it is kept from learning that by heart."""
 
+    heads: int  # the most that are read, where a base parser can tell which matter
     attention_axes: int | None  # the principal ones that are kept, if not all
     components: int  # of a unit's vector
     words: int
@@ -60,9 +63,10 @@ class Capacity(NamedTuple):
 
 
 def capacity_for(labelled_units: int) -> Capacity:
+    heads = max(_LEAST_HEADS, labelled_units // _LABELS_A_HEAD)
     if labelled_units < _MANY_LABELS:
-        return Capacity(None, components=128, words=0, least_vector_dropout=0, weight_decay=0.05, counts_repeats=False)
-    return Capacity(192, components=256, words=300, least_vector_dropout=0.6, weight_decay=1.0, counts_repeats=True)
+        return Capacity(heads, None, 128, words=0, least_vector_dropout=0, weight_decay=0.05, counts_repeats=False)
+    return Capacity(heads, 192, 256, words=300, least_vector_dropout=0.6, weight_decay=1.0, counts_repeats=True)
 
 
 def _check_whole(name: str, number: object, least: int, most: int) -> None:

@@ -75,7 +75,10 @@ def fit_scorers(
     With a base parser, `mean_odds` is what centring took from the first of the `BASE_CUES`.
     """
     capacity = capacity_for(data.size)
-    whitening = _whitening(features, capacity.attention_axes)
+    heads = np.arange(features.attention.shape[-1])
+    if mean_odds is not None and len(heads) > capacity.heads:
+        heads = np.sort(np.argsort(-agreement_with_base(features))[: capacity.heads])
+    whitening = _whitening(features, heads, capacity.attention_axes)
     features = features._replace(
         cues=features.cues * whitening.cues, attention=dot(features.attention, whitening.attention)
     )
@@ -176,8 +179,26 @@ def _runs(data: TrainingSet) -> list[Run]:
     return [run for run in runs if data.targets.gold[run.rows[run.context :]].any()]
 
 
-def _whitening(features: Features, most_axes: int | None) -> Whitening:
-    """Heads say much the same. Halfway to decorrelating them, what only a few say is heard too."""
+def agreement_with_base(features: Features) -> np.ndarray:
+    """Each head's correlation with the base parser's chances, beyond what distance gives. It reads no label.
+
+    A few labels cannot tell a head that follows replies from one that does so by chance.
+    """
+    valid = features.valid.astype(np.float32)
+    chances = features.cues[..., -1] * valid
+    chances = (chances - chances.sum(0) / np.maximum(valid.sum(0), 1)) * valid
+    products, squares = np.zeros((2, features.attention.shape[-1]))
+    for start in range(0, len(valid), ROWS):
+        attention, seen = features.attention[start : start + ROWS], valid[start : start + ROWS, :, None]
+        # Only the differences between a unit's candidates count.
+        attention = seen * (attention - seen.mT @ attention / np.maximum(seen.sum(1, keepdims=True), 1))
+        products += np.tensordot(chances[start : start + ROWS], attention)
+        squares += np.square(attention).sum((0, 1))
+    return products / np.sqrt(squares * np.square(chances).sum() + 1e-9)
+
+
+def _whitening(features: Features, heads: np.ndarray, most_axes: int | None) -> Whitening:
+    """Heads say much the same. Halfway to decorrelating those that are read, what only a few say is heard too."""
     cue_spreads = features.cues[features.valid].std(0)
     # A cue that never varies must have no say in other dialogues.
     cues = (cue_spreads > 1e-5) / np.maximum(cue_spreads, 0.3)
@@ -186,16 +207,18 @@ def _whitening(features: Features, most_axes: int | None) -> Whitening:
     every = 1 + len(rows) // _SAMPLE
     sample = features.attention[rows[::every], steps[::every]]
     spreads = sample.std(0) + 1e-3
-    variances, axes = principal_axes(sample / spreads)
+    variances, axes = principal_axes((sample / spreads)[:, heads])
     if most_axes is not None:
         variances = variances[-most_axes:]
         axes = axes[:, -most_axes:]
     gains = (variances + 1) ** -0.5
     gains *= MODEL_SCALE / np.sqrt((gains**2 * variances).sum() / max(len(gains), 1) + 1e-6)
     attention = axes * gains
-    if len(variances) == len(spreads):  # turned back, so that dropout takes whole heads
+    if len(variances) == len(heads):  # turned back, so that dropout takes whole heads
         attention = attention @ axes.T
-    return Whitening(cues, attention / spreads[:, None], spreads)
+    of_all = np.zeros((len(spreads), attention.shape[1]), np.float32)
+    of_all[heads] = attention
+    return Whitening(cues, of_all / spreads[:, None], spreads)
 
 
 def _initial_weights(features: Features, hidden: int, types: int, rng: np.random.Generator) -> Weights[np.ndarray]:
