@@ -8,6 +8,7 @@ import base64
 import hashlib
 import pickle
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial, wraps
 from typing import Any
 
@@ -43,7 +44,9 @@ def _kept(function: Callable[..., Any], settings: Any, tree: Any, types: list[An
         shapes = (jax.ShapeDtypeStruct(type.shape, type.dtype, weak_type=type.weak_type) for type in types)
         written = base64.b64encode(jax.export.export(flat)(*shapes).serialize()).decode()
         memo.keep(written)
-    return jax.export.deserialize(bytearray(base64.b64decode(written)))
+    exported = jax.export.deserialize(bytearray(base64.b64decode(written)))
+    # It was made for this back end. If that is named the CPU, JAX imports SciPy for LAPACK, which no program uses.
+    return replace(exported, platforms=("this",), disabled_safety_checks=(jax.export.DisabledSafetyCheck.platform(),))
 
 
 def _unflattened(function: Callable[..., Any], settings: Any, tree: Any, *leaves: Any) -> Any:

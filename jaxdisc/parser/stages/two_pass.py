@@ -143,12 +143,13 @@ def score(
     valid, cues, attention, vectors = features
     reach = valid.shape[1]
 
-    by_link = dot(cues, weights.cues) + dot(attention, weights.attention)
-    by_parent = _of_parents(xp, vectors @ weights.parent, reach)
-    by_dependent = vectors @ weights.dependent + weights.first_bias
-    summed = by_link + by_parent + by_dependent[:, None]
-    first_hidden = xp.maximum(summed[..., :-1], 0) * dropout
-    links = summed[..., -1] + dot(first_hidden, weights.first_score)[..., 0]
+    def first_layer(columns: slice) -> Any:
+        by_link = dot(cues, weights.cues[:, columns]) + dot(attention, weights.attention[:, columns])
+        by_dependent = vectors @ weights.dependent[:, columns] + weights.first_bias[:, columns]
+        return by_link + _of_parents(xp, vectors @ weights.parent[:, columns], reach) + by_dependent[:, None]
+
+    first_hidden = _relu(first_layer(slice(-1))) * dropout
+    links = (first_layer(slice(-1, None)) + dot(first_hidden, weights.first_score))[..., 0]
     root = first_hidden[:, 0] @ weights.first_root + weights.root_bias
     first = _log_softmax(xp, links, root, valid)
 
@@ -158,7 +159,7 @@ def score(
     by_link = dot(first_hidden, weights.link) + dot(_context(xp, chances), weights.context)
     by_parent = _of_parents(xp, attachment @ weights.parents_link, reach)
     by_dependent = near @ weights.near_links + weights.second_bias
-    second_hidden = xp.maximum(by_link + by_parent + by_dependent[:, None], 0)
+    second_hidden = _relu(by_link + by_parent + by_dependent[:, None])
     links = links + dot(second_hidden, weights.second_score)[..., 0]
     root = root + second_hidden[:, 0] @ weights.second_root
     return Passes(first, _log_softmax(xp, links, root, valid), first_hidden + second_hidden)
@@ -224,10 +225,15 @@ def _context(xp: Any, chances: Any) -> Any:
     return xp.stack([*figures, as_previous, as_next, as_previous * chances[:, :1]], axis=-1)
 
 
+def _relu(x: Any) -> Any:
+    """The gradient of `maximum` would divide, to share out ties."""
+    return x * (x > 0).astype(x.dtype)
+
+
 def _of_parents(xp: Any, by_unit: Any, reach: int) -> Any:
     """(units, features) -> (units, reach, features)"""
-    padded = xp.pad(by_unit, ((reach, 0), (0, 0)))
-    return xp.stack([padded[reach - step : -step] for step in range(1, reach + 1)], axis=1)
+    rows = np.arange(len(by_unit))[:, None] + np.arange(reach)[::-1]
+    return xp.pad(by_unit, ((reach, 0), (0, 0)))[rows]
 
 
 def _shifted(xp: Any, rows: Any, by: int) -> Any:

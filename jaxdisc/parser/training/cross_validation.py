@@ -1,7 +1,7 @@
 """From features and labels to a parser: a scorer for each fold, and what they score on the folds left out."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from itertools import product
 from operator import itemgetter
@@ -60,13 +60,6 @@ def guesses_of(parser: Parser, chart: Chart, batch: Batch) -> list[Dialogue]:
 def fit_side_by_side(
     plans: list[Plan], data: TrainingSet, settings: Settings, seed: int, progress: bool
 ) -> list[Parser]:
-    # Seconds of imports, which bad input should not have to wait for.
-    with IMPORTING:
-        from tqdm.auto import tqdm
-
-        from jaxdisc.parser.training.two_pass import steps_for
-
-    start_backend()
     stopped = Event()
 
     def on_step() -> None:
@@ -74,20 +67,36 @@ def fit_side_by_side(
             raise InterruptedError
         bar.update()
 
-    steps = len(plans) * steps_for(data, settings)
-    with tqdm(desc="Fitting", total=steps, unit="step", disable=not progress) as bar, ThreadPoolExecutor() as threads:
-        try:
-            fits = [threads.submit(_fit_one, plan, data, settings, seed, on_step) for plan in plans]
-            return [future.result() for future in fits]
-        finally:
-            stopped.set()  # or Ctrl-C would wait for the threads
+    with ThreadPoolExecutor() as threads:
+        means = [threads.submit(_means, plan, data) for plan in plans]
+        # Imports, which bad input should not have to wait for.
+        start_backend()
+        with IMPORTING:
+            from tqdm.auto import tqdm
+
+            from jaxdisc.parser.training.two_pass import steps_for
+
+        steps = len(plans) * steps_for(data, settings)
+        with tqdm(desc="Fitting", total=steps, unit="step", disable=not progress) as bar:
+            try:
+                each = zip(plans, means, strict=True)
+                fits = [threads.submit(_fit_one, plan, own, data, settings, seed, on_step) for plan, own in each]
+                return [future.result() for future in fits]
+            finally:
+                stopped.set()  # or Ctrl-C would wait for the threads
 
 
-def _fit_one(plan: Plan, data: TrainingSet, settings: Settings, seed: int, on_step: Callable[[], None]) -> Parser:
+def _means(plan: Plan, data: TrainingSet) -> Means:
+    return Means(*map(as_saved, means_of(plan.features, capacity_for(data.size).components, len(plan.words))))
+
+
+def _fit_one(
+    plan: Plan, coming: Future[Means], data: TrainingSet, settings: Settings, seed: int, on_step: Callable[[], None]
+) -> Parser:
     from jaxdisc.parser.training.two_pass import fit_scorers
 
     needs, base, batch, gold = plan.needs, plan.base, data.batch, data.targets.gold
-    means = Means(*map(as_saved, means_of(plan.features, capacity_for(data.size).components, len(plan.words))))
+    means = coming.result()
     features = centred(plan.features, means)
     trained, spreads = fit_scorers(features, data, settings, seed, on_step, means.cues[-BASE_CUES] if base else None)
     weights = Weights(*map(as_saved, trained))
