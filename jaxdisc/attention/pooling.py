@@ -63,7 +63,7 @@ class Settings(NamedTuple):
 
 
 def pooled_attention(
-    model: Model, ids: jax.Array, layout: Layout, layers: Sequence[int], vector_layer: int, settings: Settings
+    model: Model, ids: np.ndarray, layout: Layout, layers: Sequence[int], vector_layer: int, settings: Settings
 ) -> tuple[list[jax.Array], jax.Array]:
     """The mean attention from each unit's tokens to each unit's: P · attention · Pᵀ, without leaving the device.
 
@@ -78,7 +78,8 @@ def pooled_attention(
     last = max(layers[-1], vector_layer)
     attention = []
     first, by_layer = model.weights
-    x, places = _embed(model.definition, first, ids, layout.positions)
+    tokens = jax.device_put(model.embeddings(ids), layout.positions.device)
+    x, places = _embed(model.definition, first, tokens, layout.positions)
     for number, weights in enumerate(by_layer[: last + 1]):
         if number == vector_layer:
             vectors = _unit_vectors(settings.units, x, layout)
@@ -90,9 +91,8 @@ def pooled_attention(
 
 
 @program()
-def _embed(definition: Definition, weights: Weights, ids: jax.Array, positions: jax.Array) -> tuple[jax.Array, Any]:
+def _embed(definition: Definition, weights: Weights, tokens: jax.Array, positions: jax.Array) -> tuple[jax.Array, Any]:
     network = definition.network(weights)
-    tokens = network.tokens(ids.ravel()).astype(jnp.float32)
     return network.embed(tokens, positions), network.locate(positions)
 
 
@@ -168,7 +168,8 @@ class Runner:
 
         def run(device: Any, batch: Batch) -> list[PooledWindow]:
             model = self._models[device]
-            ids, *layout = jax.device_put(batch.arrays(items), device)
+            ids, *places = batch.arrays(items)
+            layout = jax.device_put(places, device)
             settings = Settings(model.definition, batch.slots, model.checkpoint.outline.causal, self._tuning)
             on_device = pooled_attention(model, ids, Layout(*layout), layers, vector_layer, settings)
             by_layer, vectors = jax.device_get(on_device)

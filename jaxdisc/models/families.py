@@ -34,8 +34,9 @@ COMMON_OPTIONS: Options = {"quantization_config": (None,), "auto_map": (None, {}
 def outline_of(config: Any) -> Outline:
     network = _empty(config, "bfloat16")
     reaches = network.reaches_of(config) or (None,) * config.num_hidden_layers
-    tensors = tuple(named_parameters(network, network.WEIGHT_NAMES))
-    return Outline(network.CAUSAL, network.max_tokens(config), network.PREFIXES, reaches, tensors)
+    named = named_parameters(network, network.WEIGHT_NAMES)
+    (tokens,) = (tensor for tensor, (parameter,) in named.items() if parameter is network.tokens.embedding)
+    return Outline(network.CAUSAL, network.max_tokens(config), network.PREFIXES, reaches, tuple(named), tokens)
 
 
 def network_of(definition: Definition, weights: Weights) -> Network:

@@ -32,6 +32,7 @@ class Outline(NamedTuple):
     prefixes: tuple[str, ...]  # that a task's model puts before the tensors' names
     reaches: tuple[int | None, ...]  # how many tokens away each layer can attend
     tensors: tuple[Tensor, ...]
+    tokens: Tensor  # the one of them that is the tokens' table
 
 
 class Definition(NamedTuple):

@@ -7,6 +7,7 @@ import threading
 from types import SimpleNamespace
 from urllib.parse import unquote
 
+import numpy as np
 import pytest
 import sentencepiece
 from huggingface_hub import constants, logging
@@ -116,6 +117,16 @@ def test_a_tokenizer_with_bpe_codes_as_bertweet_and_phobert_have(hub, folder):
         tokenizer = find_checkpoint(NAME).read_tokenizer()
     (ids,) = tokenise(["hi i"], tokenizer)
     assert tokenizer.convert_ids_to_tokens(ids) == ["hi", "i"]
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_second_load_leaves_the_tokens_on_disk_and_gives_the_same_rows(hub, tmp_path, monkeypatch, precision):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    with hub():
+        first, again = (load_model(NAME, precision, revision=COMMIT) for _ in range(2))
+    assert isinstance(again.tokens, np.memmap) and not isinstance(first.tokens, np.memmap)
+    ids = np.arange(len(first.tokens))[::-1]
+    np.testing.assert_array_equal(again.embeddings(ids), first.embeddings(ids))
 
 
 def test_a_commit_that_is_in_the_cache_asks_nothing_until_a_file_is_missing(hub, tmp_path, monkeypatch):

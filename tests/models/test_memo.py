@@ -74,7 +74,7 @@ def test_digests_are_remembered_until_a_weight_changes(folder, monkeypatch):
         again = load_model(folder, "float32")
     assert again.digests == first.digests and len(first.digests) == 6
     tensors = load_file(folder / "model.safetensors")
-    np.testing.assert_array_equal(again.weights[0]["encoder.embed_tokens.weight"], tensors["shared.weight"])
+    np.testing.assert_array_equal(again.tokens, tensors["shared.weight"])
 
     with (folder / "model.safetensors").open("r+b") as file:
         file.seek(-4, os.SEEK_END)  # in the tokens' table

@@ -21,6 +21,8 @@ from jaxdisc.models.checkpoint.tensors import Read, aligned, untrained
 from jaxdisc.models.outline import Definition, Tensor, Weights
 from jaxdisc_storage import InputError, NotFoundError
 
+_DTYPES = {"float32": np.float32, "bfloat16": ml_dtypes.bfloat16}
+
 
 class Loaded(NamedTuple):
     """One `Tensor`, of each layer if it is layered."""
@@ -35,9 +37,14 @@ class Model:
     checkpoint: Checkpoint
     tokenizer: Any
     definition: Definition
-    weights: tuple[Weights, list[Weights]]  # those before the layers, and each layer's
+    tokens: np.ndarray  # their table, which no device holds: a batch needs few of its rows
+    weights: tuple[Weights, list[Weights]]  # the others before the layers, and each layer's
     layers: range  # whose attention is wanted
     digests: list[str]  # item i is of the weights up to layer i, so the last is of the whole model
+
+    def embeddings(self, ids: np.ndarray) -> np.ndarray:
+        """(tokens, features) in float32, as rounded to the model's precision."""
+        return np.asarray(self.tokens[ids.ravel()], _DTYPES[self.definition.precision]).astype(np.float32, copy=False)
 
     @property
     def partial_digest(self) -> str | None:
@@ -68,11 +75,15 @@ def load_model(
     kept = {tensor: layers.stop if tensor.layered else 1 for tensor in checkpoint.outline.tensors}
     load = partial(load_tensors, kept, precision=precision)
 
+    table = checkpoint.outline.tokens
+    tokens = None
     if random_weights is None:
         label = checkpoint.name
         files = checkpoint.tensors()
         memo = Memo(f"digests of {checkpoint.folder.resolve()}", files.paths, json.dumps(vars(config)))
-        digests = memo.recall()
+        if (digests := memo.recall()) and checkpoint.revision:  # the Hub's files never change, as a folder's may
+            tokens = files.read(table.names, table.shape, mapped=True)
+            del kept[table]
         loaded = load(files.read, hashed=0 if digests else depth)
         if not digests:
             memo.keep(digests := digests_of(loaded))
@@ -82,11 +93,14 @@ def load_model(
         loaded = load(partial(untrained, random_weights, spread), hashed=depth)
         digests = digests_of(loaded)
 
+    if tokens is None:
+        tokens = np.asarray(loaded.pop(table).arrays[0])
+
     def named(layered: bool, layer: int = 0) -> Weights:
         return {tensor.names[0]: own.arrays[layer] for tensor, own in loaded.items() if tensor.layered == layered}
 
     weights = named(False), [named(True, layer) for layer in range(layers.stop)]
-    return Model(label, checkpoint, tokenizer, checkpoint.definition(precision), weights, layers, digests)
+    return Model(label, checkpoint, tokenizer, checkpoint.definition(precision), tokens, weights, layers, digests)
 
 
 def load_tensors(tensors: dict[Tensor, int], read: Read, precision: str, hashed: int) -> dict[Tensor, Loaded]:
@@ -100,7 +114,7 @@ def load_tensors(tensors: dict[Tensor, int], read: Read, precision: str, hashed:
     to_device: Callable[[np.ndarray], Any] = np.asarray
 
     def load(tensor: Tensor) -> Loaded:
-        dtype = ml_dtypes.bfloat16 if tensor.narrow and precision == "bfloat16" else np.float32
+        dtype = _DTYPES[precision if tensor.narrow else "float32"]
         kept = tensors[tensor]
         running = hashlib.sha256()
         own = Loaded([], [])

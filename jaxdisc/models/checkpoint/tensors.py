@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import DTypeLike
 from safetensors import safe_open
@@ -21,6 +22,7 @@ Read = Callable[[Sequence[str], tuple[int, ...]], np.ndarray]
 
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")  # each may be sharded, with an index
 _ALIGNMENT = 64  # bytes
+_FLOATS: dict[str, DTypeLike] = {"F32": "<f4", "F16": "<f2", "BF16": ml_dtypes.bfloat16}
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}  # the first BERTs'
 _OUTPUT_LAYERS = ("lm_head.weight", "lm_head.decoder.weight", "cls.predictions.decoder.weight")
 
@@ -29,7 +31,7 @@ class TensorFiles:
     def __init__(self, folder: Path, prefixes: Sequence[str], tied: bool) -> None:
         """`tied` says that the output layer is the tokens' table, which a file may then hold under that name alone."""
         self._folder = folder
-        self._tensors: dict[str, tuple[Path, Callable[[], np.ndarray]]] = {}
+        self._tensors: dict[str, tuple[Path, Callable[..., np.ndarray]]] = {}
         self.paths = _paths(folder)
         for path in self.paths:
             with _reading(path):
@@ -44,20 +46,20 @@ class TensorFiles:
     def __iter__(self) -> Iterator[str]:
         return iter(self._tensors)
 
-    def read(self, names: Sequence[str], shape: tuple[int, ...] | None = None) -> np.ndarray:
-        """The first of `names` that is there, as float32."""
+    def read(self, names: Sequence[str], shape: tuple[int, ...] | None = None, mapped: bool = False) -> np.ndarray:
+        """The first of `names` that is there, as float32. With `mapped`, in its own type and left on disk if it can."""
         name = next((name for name in names if name in self._tensors), None)
         if name is None:
             raise InputError(f"{self._folder} lacks the tensor {names[0]}. Save or download the model again.")
         path, reader = self._tensors[name]
         with _reading(path):
-            tensor = reader()
+            tensor = reader(mapped=True) if mapped and path.suffix == ".safetensors" else reader()
         if shape not in (None, tensor.shape):
             raise InputError(
                 f"{path}: {name} has shape {tensor.shape}, but config.json implies {shape}. "
                 "Use the config that was saved with these weights."
             )
-        return np.ascontiguousarray(tensor, np.float32)
+        return tensor if mapped else np.ascontiguousarray(tensor, np.float32)
 
 
 def untrained(seed: int, spread: float, names: Sequence[str], shape: tuple[int, ...]) -> np.ndarray:
@@ -98,14 +100,16 @@ def _paths(folder: Path) -> list[Path]:
     raise InputError(f"{folder} has neither {' nor '.join(WEIGHT_FILES)}. Save or download the model again.")
 
 
-def _safetensors(path: Path) -> dict[str, Callable[[], np.ndarray]]:
+def _safetensors(path: Path) -> dict[str, Callable[..., np.ndarray]]:
     with safe_open(path, "numpy") as checked, path.open("rb") as file:
         names = checked.keys()
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         start = file.tell()
 
-    def read(name: str) -> np.ndarray:
+    def read(name: str, mapped: bool = False) -> np.ndarray:
         entry = header[name]
+        if mapped and entry["dtype"] in _FLOATS:
+            return np.memmap(path, _FLOATS[entry["dtype"]], "r", start + entry["data_offsets"][0], (*entry["shape"],))
         if entry["dtype"] != "F32":
             # Opened for each tensor, or the pages that were read would stay in this process's memory.
             with safe_open(path, "numpy") as checked:
