@@ -68,7 +68,7 @@ def _das(models: Models) -> Figure:
         axes.set(title=name, xlabel="head", ylabel="layer")
         axes.locator_params(integer=True, nbins=6)
     figure.legend(marks.values(), marks, loc="outside upper right", ncols=3, frameon=False)
-    figure.suptitle("Mean DAS on STAC's test split")
+    figure.suptitle("Mean DAS on STAC's test split", x=0.01, ha="left")
     return figure
 
 

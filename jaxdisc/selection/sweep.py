@@ -113,7 +113,7 @@ def sweep_dialogues(
         for own in zip(*parts, strict=True)
     )
     table = Sweep(ids=ids, layers=view.layers(store.identity, columns["das"].shape[1]), by=view.by, **columns)
-    return table, SilverSweep(**vars(table) | silver) if chances else None
+    return table, SilverSweep(ids=ids, layers=table.layers, by=view.by, **columns | silver) if chances else None
 
 
 def f1_of(guesses: Sequence[Dialogue], dialogues: Sequence[Dialogue], relation: str | None) -> float:

@@ -24,7 +24,7 @@ const view = {
   match: 0,
 
   store: 0,
-  head: firstChoice.labelled ?? firstChoice.oracle ?? firstChoice.global, // a lane, or "local"
+  head: firstChoice.labelled ?? firstChoice.oracle ?? firstChoice.silver ?? firstChoice.global, // a lane, or "local"
   measure: ["f1", "silver"].find((measure) => contents.stores[0]?.measures[measure]) ?? "das",
   source: "parser", // or "head"
   ...contents.opening,
