@@ -156,6 +156,7 @@ class SelectionPlan:
     relation: str | None
     teacher: Teacher | None
     lesson: Lesson  # on the scored dialogues
+    lacks_texts: bool  # for a teacher that was asked for
 
     @classmethod
     def of(
@@ -183,14 +184,16 @@ class SelectionPlan:
             )
 
         labelled = _labelled_dialogues(store, labelled_split, relabelled, scored)
-        parser = None if "texts" in store.omitted else teacher_of(parser)
+        parser = teacher_of(parser)
+        if lacks_texts := parser is not None and "texts" in store.omitted:
+            parser = None
         teacher = Teacher.of(parser, scored, labelled) if parser else None
         lesson = lesson_of(parser, scored) if parser else Lesson([], [])
         if not sizes or not has_gold(labelled, relation):
             labelled = []
         used = scored + labelled if has_gold(scored) else labelled
         warn_of_missing_labels(list({dialogue.key: dialogue for dialogue in used}.values()))
-        return cls(scored, labelled, sorted(set(sizes)), runs, seed, subset, relation, teacher, lesson)
+        return cls(scored, labelled, sorted(set(sizes)), runs, seed, subset, relation, teacher, lesson, lacks_texts)
 
     def run(
         self, store: Store, view: AttentionView, selectors: Mapping[str, Selector], scheduler: str | None = None
@@ -243,7 +246,7 @@ class SelectionPlan:
             teacher=self.teacher,
             table=table,
             silver_table=silver,
-            notes=self._notes(scorable, available) + (_NO_TEXTS,) * ("texts" in store.omitted),
+            notes=self._notes(scorable, available) + (_NO_TEXTS,) * self.lacks_texts,
         )
 
     @property

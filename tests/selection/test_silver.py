@@ -146,6 +146,7 @@ def test_without_a_teacher_or_texts_silver_is_left_out(chats, cli, tmp_path):
     assert "silver" not in cli("select", chats.path, "--teacher", "none")[0]
     bare = jaxdisc.pack(chats, tmp_path / "bare.zip", without=["texts"])
     assert "silver" not in select(bare).results and "without its texts" in select(bare).notes[-1]
+    assert "silver" not in str(select(bare, teacher=None))
     with pytest.raises(InputError, match="without its texts"):
         parse(bare, strategy="silver")
 
