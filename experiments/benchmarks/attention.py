@@ -1,6 +1,6 @@
-"""The attention pass beside a bare matrix product, ONNX Runtime and PyTorch; bfloat16; a loaded model.
+"""The attention pass in both precisions beside a bare matrix product, ONNX Runtime and PyTorch; a loaded model.
 
-python -m experiments.benchmarks.attention STAC [base | large | decoder | bfloat16 | loaded]
+python -m experiments.benchmarks.attention STAC [base | large | decoder | loaded]
 
 STAC is the folder of train.json, dev.json and test.json.
 """
@@ -19,6 +19,7 @@ from experiments.measuring import Job, command_line, rounded, save, take_turns
 from experiments.stores import BASE, LARGE, SMOL_360M
 
 BATCH_TOKENS = 1024  # the peers' budget for a length-sorted batch
+PRECISIONS = ("float32", "bfloat16")
 
 
 def count_operations(corpus: list[str], model: str) -> int:
@@ -64,25 +65,38 @@ def build(model: str, out: Path, *arguments: object) -> Job:
 
 
 def race(model: str, corpus: list[str], scratch: Path, **peers: Job) -> dict[str, Any]:
-    """A float32 build, a bare product and `peers`, taking turns. The build finds its compiled code in the cache."""
+    """Two builds, a bare product and `peers`, taking turns. The builds find their compiled code in the cache."""
     script = f"from experiments.benchmarks.attention import count_operations as c; print(c({corpus}, {model!r}))"
     counting = Job("-c", script)  # in its own process, so that this one stays small
-    take_turns(counting, build(model, scratch / "warm", *corpus, "--layers", "0-1"))
+    warm = (build(model, scratch / f"warm-{own}", *corpus, "--layers", "0-1", "--precision", own) for own in PRECISIONS)
+    take_turns(counting, *warm)
     operations = int(counting.lines[-1][1])
 
     bare = bare_product.start()
-    jobs = {"float32": build(model, scratch / "float32", *corpus), **peers}
+    jobs = {own: build(model, scratch / own, *corpus, "--precision", own) for own in PRECISIONS} | peers
     take_turns(*jobs.values(), endless=bare)
 
     runs = {name: figures(job) for name, job in jobs.items()}
     rates = bare_product.rates(bare, *pass_span(jobs["float32"]))
     gflops = operations / runs["float32"]["pass_seconds"] / 1e9
     ratios = {"share_of_bare_product": gflops / max(rates.values())}
-    for name, part in product(peers, ("pass", "process")):
-        ratios[f"{part}_times_{name}"] = runs[name][f"{part}_seconds"] / runs["float32"][f"{part}_seconds"]
+    for ours, name, part in product(PRECISIONS, peers, ("pass", "process")):
+        ratios[f"{ours}_{part}_times_{name}"] = runs[name][f"{part}_seconds"] / runs[ours][f"{part}_seconds"]
 
     details = {"model": model, "operations": operations, "gflops": round(gflops, 1), "bare_gflops": rates}
-    return rounded(ratios) | details | {"dev_and_test": runs}
+    return rounded(ratios) | details | {"dev_and_test": runs, "f1_errors": f1_errors(scratch, list(jobs)[1:])}
+
+
+def f1_errors(scratch: Path, names: list[str]) -> dict[str, Any]:
+    import jaxdisc
+    from experiments.benchmarks.precision import as_store, errors
+
+    exact = jaxdisc.open_store(scratch / "float32")
+    found = {}
+    for name in names:
+        store = jaxdisc.open_store(scratch / name) if name in PRECISIONS else as_store(scratch / f"{name}.npz", exact)
+        found[name] = errors(store, exact)
+    return found
 
 
 def pytorch(model: str, corpus: list[str], scratch: Path) -> Job:
@@ -90,16 +104,15 @@ def pytorch(model: str, corpus: list[str], scratch: Path) -> Job:
     return Job("-m", "experiments.benchmarks.pytorch_pass", *corpus, *options)
 
 
-def onnx_runtime(model: str, corpus: list[str], scratch: Path) -> Job:
-    """Its graph is exported now, and that time does not count."""
+def race_both_peers(model: str, corpus: list[str], scratch: Path) -> dict[str, Any]:
+    """The graphs are exported first, and that time does not count."""
     command = "-m", "experiments.benchmarks.onnx_pass", scratch / "onnx"
     take_turns(Job(*command, "--export", model))
-    return Job(*command, *corpus, "--out", scratch / "onnx.npz", "--batch-tokens", BATCH_TOKENS)
-
-
-def race_both_peers(model: str, corpus: list[str], scratch: Path) -> dict[str, Any]:
-    peers = {peer.__name__: peer(model, corpus, scratch) for peer in (onnx_runtime, pytorch)}
-    return race(model, corpus, scratch, **peers)
+    peers = {
+        name: Job(*command, *corpus, "--out", scratch / f"{name}.npz", "--batch-tokens", BATCH_TOKENS, *options)
+        for name, options in {"onnx_runtime": [], "onnx_runtime_8_bit": ["--eight-bit"]}.items()
+    }
+    return race(model, corpus, scratch, **peers, pytorch=pytorch(model, corpus, scratch))
 
 
 def base(stac: Path, corpus: list[str], scratch: Path) -> None:
@@ -112,17 +125,6 @@ def large(stac: Path, corpus: list[str], scratch: Path) -> None:
 
 def decoder(stac: Path, corpus: list[str], scratch: Path) -> None:
     save("attention_decoder", race(SMOL_360M, corpus, scratch, pytorch=pytorch(SMOL_360M, corpus, scratch)))
-
-
-def bfloat16(stac: Path, corpus: list[str], scratch: Path) -> None:
-    precisions = ("float32", "bfloat16")
-    for precision in precisions:  # fills the caches
-        take_turns(build(LARGE, scratch / f"warm-{precision}", corpus[0], "--precision", precision))
-    jobs = {precision: build(LARGE, scratch / precision, *corpus, "--precision", precision) for precision in precisions}
-    take_turns(*jobs.values())
-    runs = {precision: figures(job) for precision, job in jobs.items()}
-    ratio = runs["float32"]["pass_seconds"] / runs["bfloat16"]["pass_seconds"]
-    save("attention_bfloat16", rounded({"times_float32": ratio}) | {"model": LARGE, "dev_and_test": runs})
 
 
 def parse_twice(corpus: str) -> None:
@@ -154,7 +156,7 @@ def loaded(stac: Path, corpus: list[str], scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (base, large, decoder, bfloat16, loaded)}
+    parts = {part.__name__: part for part in (base, large, decoder, loaded)}
     parser = command_line(__doc__, "stac")
     parser.add_argument("part", nargs="?", choices=list(parts), help="default: all")
     args = parser.parse_args()

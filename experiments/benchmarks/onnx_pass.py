@@ -1,9 +1,10 @@
 """The attention pass of a BART in ONNX Runtime, with the pooling inside its graph: the benchmark's fastest peer.
 
 python -m experiments.benchmarks.onnx_pass FOLDER --export MODEL
-python -m experiments.benchmarks.onnx_pass FOLDER CORPUS ... --out FILE.npz [--batch-tokens N]
+python -m experiments.benchmarks.onnx_pass FOLDER CORPUS ... --out FILE.npz [--batch-tokens N] [--eight-bit]
 
-The first writes the graph to FOLDER, and the second runs it, importing neither PyTorch nor transformers.
+The first writes the graph to FOLDER, also with 8-bit products. The second runs one,
+importing neither PyTorch nor transformers.
 """
 
 import argparse
@@ -30,6 +31,7 @@ _CONFIG = ("model_type", "num_hidden_layers", "num_attention_heads", "max_positi
 def export(name: str, folder: Path) -> None:
     """The graph lacks what the attention does not need, such as the end of the last layer."""
     import torch
+    from onnxruntime.quantization import quantize_dynamic
     from transformers import AutoTokenizer
 
     model = pooling_model(name)
@@ -43,6 +45,7 @@ def export(name: str, folder: Path) -> None:
         torch.onnx.export(
             model, example, folder / "model.onnx", input_names=list(_AXES), dynamic_axes=_AXES, dynamo=False
         )
+    quantize_dynamic(folder / "model.onnx", folder / "8-bit.onnx", op_types_to_quantize=["MatMul"], per_channel=True)
 
 
 class Tokenizer:
@@ -60,10 +63,13 @@ class Tokenizer:
         return {"input_ids": [text.ids for text in self._backend.encode_batch(texts, add_special_tokens=False)]}
 
 
-def pooled_attention(dialogues: Sequence[jaxdisc.Dialogue], folder: Path, batch_tokens: int) -> dict[str, np.ndarray]:
+def pooled_attention(
+    dialogues: Sequence[jaxdisc.Dialogue], folder: Path, batch_tokens: int, eight_bit: bool = False
+) -> dict[str, np.ndarray]:
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(folder / "model.onnx", providers=["CPUExecutionProvider"])
+    graph = folder / ("8-bit.onnx" if eight_bit else "model.onnx")
+    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
     config = SimpleNamespace(**json.loads((folder / "config.json").read_text()))
 
     def run(*arrays: np.ndarray) -> np.ndarray:
@@ -79,9 +85,11 @@ if __name__ == "__main__":
     parser.add_argument("--export", metavar="MODEL")
     parser.add_argument("--out")
     parser.add_argument("--batch-tokens", type=int, default=1024)
+    parser.add_argument("--eight-bit", action="store_true")
     args = parser.parse_args()
     if args.export:
         export(args.export, args.folder)
     else:
-        arrays: dict[str, Any] = pooled_attention(jaxdisc.read_corpus(args.corpus), args.folder, args.batch_tokens)
+        dialogues = jaxdisc.read_corpus(args.corpus)
+        arrays: dict[str, Any] = pooled_attention(dialogues, args.folder, args.batch_tokens, args.eight_bit)
         np.savez(args.out, **arrays)
