@@ -31,7 +31,7 @@ def test_the_tables_compare_the_paused_model_with_the_untuned_one(tmp_path, monk
     for split, table in tables.items():
         before, after = (jaxdisc.select(store, split, labelled_split="dev")["semi_10"].f1 for store in built)
         assert before != after
-        assert f"| mean | semi 10 | {before:.2f} | {after:.2f} | {after - before:+.2f} [" in table.markdown()
+        assert f"|mean|semi 10|{before:.2f}|{after:.2f}|{after - before:+.2f} [" in table.markdown()
     assert [point["step"] for point in ordering.kept_curve("toy")] == [0, 2]
 
     recipe["learning_rate"] = 0.2
