@@ -22,7 +22,7 @@ def test_from_a_corpus_to_scores(cli, tiny, tmp_path):
     selection = json.loads(cli("select", store, "--json", "--sizes", "5,10,13", "--csv", tmp_path / "table.csv")[0])
     assert (selection["dialogues"], selection["gold_links"], selection["predicted_links"]) == (12, 101, 101)
     results = selection["results"]
-    assert list(results) == ["last", "global", "local", "semi_5", "semi_10", "labelled", "oracle"]
+    assert list(results) == ["last", "global", "local", "silver", "semi_5", "semi_10", "labelled", "oracle"]
     assert "std" in results["semi_5"] and f"{results['oracle']['f1']:.2f}" in cli("select", store)[0]
     assert len((tmp_path / "table.csv").read_text().splitlines()) == 1 + 12 * 72
 

@@ -31,5 +31,5 @@ def test_the_gain_is_of_the_second_over_the_first():
     after = before.copy()
     after[1, :, 0] = 7
     point = {"split": "dev", "size": 10, **tuned_parser.compared(before, after)}
-    row = "| 10 of dev | 50.0 ± 0.0 | 60.0 ± 10.0 | +10.00 [+10.00, +10.00] | 1 of 2 |"
+    row = "|10 of dev|50.0±0.0|60.0±10.0|+10.00 [+10.00, +10.00]|1 of 2|"
     assert row in tuned_parser.table([point], last=40).markdown()
