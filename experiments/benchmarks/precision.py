@@ -19,7 +19,7 @@ def as_store(dense: Path, like: jaxdisc.Store) -> jaxdisc.Store:
     """From a peer's file of each dialogue's (layers, heads, n, n)."""
     with np.load(dense) as found, StoreWriter(dense.with_suffix(".zarr"), like.identity) as writer:
         done = 0
-        for part in like.matrices(vectors=True):
+        for part in like.matrices(like.ids, vectors=True):
             rows = map(slice, part.unit_offsets, part.unit_offsets[1:])
             cells = [
                 found[dialogue.key][:, :, *positions(part.first[own], part.count[own])]
