@@ -33,11 +33,11 @@ def as_store(dense: Path, like: jaxdisc.Store) -> jaxdisc.Store:
 
 def errors(store: jaxdisc.Store, exact: jaxdisc.Store) -> dict[str, Any]:
     """The change in each selector's F1 under both readings, the largest of those, and the largest for any one head."""
-    changes = {}
+    changes: dict[str, float] = {}
     of_any_head = 0.0
     for reading, options in READINGS.items():
         ours, theirs = (jaxdisc.select(own, **options) for own in (store, exact))
-        changes |= {f"{name} by {reading}": ours[name].f1 - theirs[name].f1 for name in SELECTORS}
+        changes |= {f"{name} by {reading}": (ours[name].f1 or 0) - (theirs[name].f1 or 0) for name in SELECTORS}
         of_any_head = max(of_any_head, float(np.abs(ours.table.f1 - theirs.table.f1).max()))
     largest = {"chosen_heads": max(map(abs, changes.values())), "any_head": of_any_head}
     return rounded(largest) | {"selectors": rounded(changes)}

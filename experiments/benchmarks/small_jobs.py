@@ -121,10 +121,13 @@ def timed(arguments: list[object]) -> dict[str, float]:
 
 
 def measure(line: str, call: str, source: str) -> dict[str, Any]:
-    names = ", ".join(name for name in jaxdisc.__all__ if f"{name}(" in call)
+    names = ", ".join(name for name in dir(jaxdisc) if f"{name}(" in call)
     script = f"from jaxdisc import {names}; {call}"
-    found = {"command": command(OURS, *line.format(source).split()), "python": ["-c", script.format(source)]}
-    return {"input": source} | {way: timed([*arguments]) for way, arguments in found.items()}
+    found: dict[str, list[Any]] = {
+        "command": command(OURS, *line.format(source).split()),
+        "python": ["-c", script.format(source)],
+    }
+    return {"input": source} | {way: timed(arguments) for way, arguments in found.items()}
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ class Settings(NamedTuple):
 
 def pooled_attention(
     model: Model, ids: np.ndarray, layout: Layout, layers: Sequence[int], vector_layer: int, settings: Settings
-) -> tuple[list[jax.Array], jax.Array]:
+) -> tuple[list[jax.Array], np.ndarray]:
     """The mean attention from each unit's tokens to each unit's: P · attention · Pᵀ, without leaving the device.
 
     Args:
@@ -73,27 +73,26 @@ def pooled_attention(
         vector_layer: The layer whose input stands for a unit.
 
     Returns:
-        Each of `layers`' attention as (rows, heads, units, units), and the units' vectors as (rows, units, features).
+        Each of `layers`' attention as (rows, heads, units, units), and that input as (rows, width, features).
     """
     last = max(layers[-1], vector_layer)
     attention = []
     first, by_layer = model.weights
-    tokens = jax.device_put(model.embeddings(ids), layout.positions.device)
-    x, places = _embed(model.definition, first, tokens, layout.positions)
+    tokens, positions = jax.device_put((model.embeddings(ids), np.ravel(layout.positions)), layout.positions.device)
+    x = _embed(model.definition, first, tokens, positions)
     for number, weights in enumerate(by_layer[: last + 1]):
         if number == vector_layer:
-            vectors = _unit_vectors(settings.units, x, layout)
-        context, pooled = _attend(settings, weights, x, places, layout, model.checkpoint.outline.reaches[number])
+            states = jax.device_put(x, may_alias=False)  # `_finish` reuses its memory
+        context, pooled = _attend(settings, weights, x, layout, model.checkpoint.outline.reaches[number])
         attention.append(pooled)
         if number < last:  # nothing reads the last layer's output, which is three quarters of its work
             x = _finish(model.definition, weights, x, context)
-    return [attention[number] for number in layers], vectors
+    return [attention[number] for number in layers], np.reshape(np.asarray(states), (*ids.shape, -1))
 
 
 @program()
-def _embed(definition: Definition, weights: Weights, tokens: jax.Array, positions: jax.Array) -> tuple[jax.Array, Any]:
-    network = definition.network(weights)
-    return network.embed(tokens, positions), network.locate(positions)
+def _embed(definition: Definition, weights: Weights, tokens: jax.Array, positions: jax.Array) -> jax.Array:
+    return definition.network(weights).embed(tokens, positions)
 
 
 @program(donated=2)
@@ -101,16 +100,19 @@ def _finish(definition: Definition, weights: Weights, x: jax.Array, context: jax
     return definition.network(weights).layers[0].finish(x, context, OFF)
 
 
-@program()
-def _unit_vectors(units: int, x: jax.Array, layout: Layout) -> jax.Array:
+def _unit_vectors(states: np.ndarray, slots: np.ndarray, wanted: slice) -> np.ndarray:
+    """The mean of each unit's tokens, from a row's (width, features) and (width,)."""
+    (own,) = np.nonzero((slots >= wanted.start) & (slots < wanted.stop))
+    _, starts, tokens = np.unique(slots[own], return_index=True, return_counts=True)
+    states = states[own]
     # Each token is scaled to a mean square of 1, or a few huge ones would stand for their units.
-    x *= jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 1e-12)
-    return product("ruk,rkd->rud", layout.pools(units), x.reshape(*layout.slots.shape, -1), jnp.float32)
+    states *= (np.einsum("tf,tf->t", states, states)[:, None] / states.shape[1] + 1e-12) ** -0.5
+    return np.add.reduceat(states, starts) / tokens[:, None].astype(np.float32)
 
 
 @program()
 def _attend(
-    settings: Settings, weights: Weights, x: jax.Array, places: Any, layout: Layout, reach: int | None
+    settings: Settings, weights: Weights, x: jax.Array, layout: Layout, reach: int | None
 ) -> tuple[jax.Array, jax.Array]:
     """A layer's heads' outputs as (rows · width, heads · depth), and their pooled attention."""
     positions, windows, slots = layout
@@ -143,7 +145,8 @@ def _attend(
         context, pooled = jax.lax.map(partial(one_head, layout), by_head, batch_size=at_once)
         return context.swapaxes(0, 1), pooled
 
-    query, key, value = settings.definition.network(weights).layers[0].project(x, rows, places)
+    network = settings.definition.network(weights)
+    query, key, value = network.layers[0].project(x, rows, network.locate(positions))
     by_row = (jnp.where(visible, 0.0, _MASKED), layout.pools(units), slots), (query, key, value)
     at_once = _divisor(rows, tuning.scores // (query.shape[2] * width**2))
     context, pooled = jax.lax.map(one_row, by_row, batch_size=at_once)
@@ -171,13 +174,13 @@ class Runner:
             ids, *places = batch.arrays(items)
             layout = jax.device_put(places, device)
             settings = Settings(model.definition, batch.slots, model.checkpoint.outline.causal, self._tuning)
-            on_device = pooled_attention(model, ids, Layout(*layout), layers, vector_layer, settings)
-            by_layer, vectors = jax.device_get(on_device)
-            attention = np.stack(by_layer)
-            return [
-                PooledWindow(at.item, at.window, attention[:, at.row, :, at.slots, at.slots], vectors[at.row, at.slots])
-                for at in batch.placements
-            ]
+            by_layer, states = pooled_attention(model, ids, Layout(*layout), layers, vector_layer, settings)
+            attention = np.stack(jax.device_get(by_layer))
+            found = []
+            for at in batch.placements:
+                vectors = _unit_vectors(states[at.row], places[-1][at.row], at.slots)
+                found.append(PooledWindow(at.item, at.window, attention[:, at.row, :, at.slots, at.slots], vectors))
+            return found
 
         running: deque[Future[list[PooledWindow]]] = deque()
         at_once = 2 * len(self._models)

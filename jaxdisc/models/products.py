@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.typing import DTypeLike
 
 _Pair = tuple[jax.Array, jax.Array]
+_NAN = 0x7FC00000
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0, 3))
@@ -14,13 +15,21 @@ def product(subscripts: str, left: jax.Array, right: jax.Array, dtype: DTypeLike
     """An einsum with products in `dtype` and sums in float32, in its gradient too."""
     # Left to themselves, GPUs multiply float32 as TF32.
     precision = jax.lax.Precision.HIGHEST if dtype == jnp.float32 else None
-    return jnp.einsum(
-        subscripts, left.astype(dtype), right.astype(dtype), precision=precision, preferred_element_type=jnp.float32
-    )
+    left, right = rounded(left, dtype), rounded(right, dtype)
+    return jnp.einsum(subscripts, left, right, precision=precision, preferred_element_type=jnp.float32)
+
+
+def rounded(x: jax.Array, dtype: DTypeLike) -> jax.Array:
+    """As `astype`. On a CPU, XLA's own way from float32 to bfloat16 takes a fifteenth of a model's pass."""
+    if (x.dtype, jnp.dtype(dtype), jax.default_backend()) != (jnp.float32, jnp.bfloat16, "cpu"):
+        return x.astype(dtype)
+    bits = jax.lax.bitcast_convert_type(x, jnp.uint32)
+    nearest_even = jnp.where(jnp.isnan(x), _NAN, bits + 0x7FFF + ((bits >> 16) & 1))
+    return jax.lax.bitcast_convert_type((nearest_even >> 16).astype(jnp.uint16), dtype)
 
 
 def _forward(subscripts: str, left: jax.Array, right: jax.Array, dtype: DTypeLike) -> tuple[jax.Array, _Pair]:
-    return product(subscripts, left, right, dtype), (left.astype(dtype), right.astype(dtype))
+    return product(subscripts, left, right, dtype), (rounded(left, dtype), rounded(right, dtype))
 
 
 def _backward(subscripts: str, dtype: DTypeLike, operands: _Pair, gradient: jax.Array) -> _Pair:
