@@ -1,5 +1,6 @@
 """The `jaxdisc` command, which only parses, calls and prints. Here: running one, its exit code and its messages."""
 
+import atexit
 import ctypes
 import gc
 import io
@@ -9,7 +10,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from jaxdisc.cli.arguments import make_parser
@@ -77,9 +78,18 @@ def run(*command: str) -> NoReturn:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")
-    code = main([*command, *sys.argv[1:]])
-    gc.freeze()  # or Python would go through every object several times more on its way out
-    sys.exit(code)
+    ended: list[int] = []
+    atexit.register(_leave, ended)  # before the libraries register theirs, so that it runs after them
+    ended.append(main([*command, *sys.argv[1:]]))
+    sys.exit(ended[0])
+
+
+def _leave(ended: list[int]) -> None:
+    """After a command that ran to its end. Python would still take every object apart, for a twentieth of a second."""
+    if ended:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(ended[0])
 
 
 class _Forgiving(io.FileIO):

@@ -60,7 +60,7 @@ def test_help_imports_nothing_heavy():
 def test_a_command_claims_no_gpu_memory_ahead_unless_told_to(monkeypatch, given):
     setting = "XLA_PYTHON_CLIENT_PREALLOCATE"
     monkeypatch.setenv(setting, given) if given else monkeypatch.delenv(setting, raising=False)
-    script = f"import os; from jaxdisc import cli; cli.main = lambda _: print(os.environ['{setting}']); cli.run()"
+    script = f"import os; from jaxdisc import cli; cli.main = lambda _: print(os.environ['{setting}']) or 0; cli.run()"
     assert python("-c", script).stdout.strip() == (given or "false")
 
 
