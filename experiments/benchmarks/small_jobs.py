@@ -50,7 +50,7 @@ JOBS = {
     "compare": ("compare {0} {0}", "compare(['{0}', '{0}'])", "large.zarr", "many.zarr"),
     "transfer": ("transfer sample {}", "transfer(['sample', '{}'])", "packed.zip", "base.zarr"),
     "report": ("report {} --out out.html", "report('{}', out='out.html')", "sample", "many.zarr"),
-    "evaluate": ("evaluate {0} {0}", "evaluate('{0}', '{0}')", "test.json", "many.zarr"),
+    "evaluate": ("evaluate {0} {0}", "evaluate('{0}', '{0}')", "test.json", "many.jsonl"),
     "audit": ("audit {}", "audit('{}')", "test.json", "many.zarr"),
     "info": ("info {}", "open_store('{}').describe()", "sample", "many.zarr"),
     "verify": ("verify {}", "verify('{}')", "sample", "many.zarr"),
@@ -87,6 +87,7 @@ def write_inputs(data: Path, folder: Path) -> None:
     (folder / "test.json").symlink_to(data / "stac/test.json")
     write_log(folder / "log.csv", messages(data, MESSAGES))
     write_store(data, folder)
+    (folder / "many.jsonl").write_text(jaxdisc.render(list(islice(copies_of_stac(data), DIALOGUES)), "jsonl"), "utf-8")
     jaxdisc.pack("sample", folder / "packed.zip")
     for name, model, splits in (("base", BASE, ["dev"]), ("large", LARGE, ["train", "dev", "test"])):
         store_of(data, "stac", model, *splits)
@@ -100,7 +101,7 @@ def command(tree: Path, *arguments: object) -> list[object]:
 
 
 def prepare(data: Path, folder: Path) -> None:
-    """In another process, since a job's peak memory is at least ours."""
+    """The inputs. In another process, since a job's peak memory is at least ours."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(write_inputs, data, folder).result()
     os.sync()

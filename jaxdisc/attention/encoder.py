@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
@@ -109,7 +110,6 @@ class Encoder(BaseEncoder):
         # Seconds of imports, which bad input should not have to wait for.
         with IMPORTING:
             from jaxdisc.models.checkpoint.load import load_model
-            from jaxdisc.models.checkpoint.memo import library_version
 
         with memory_for(model, precision):
             loaded = load_model(model, precision, layers, random_weights, revision)
@@ -136,7 +136,12 @@ class Encoder(BaseEncoder):
             overlap=float(overlap),
         )
         self._digests = loaded.digests
-        self._libraries = {name: library_version(name) for name in ("jax", "flax", "transformers")}
+
+    @cached_property
+    def _libraries(self) -> dict[str, str]:  # type: ignore[override]
+        from importlib.metadata import version
+
+        return {name: version(name) for name in ("jax", "flax", "transformers")}
 
     def __call__(
         self, corpus: Corpus, *, input_format: str | InputFormat | None = None, progress: bool = False

@@ -14,7 +14,7 @@ from typing import Any
 
 import jax
 
-from jaxdisc.models.checkpoint.memo import Memo, library_version, source_state
+from jaxdisc.models.checkpoint.memo import Memo, library_state, source_state
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # or XLA's own loops use half of AVX-512
 
@@ -56,4 +56,4 @@ def _unflattened(function: Callable[..., Any], settings: Any, tree: Any, *leaves
 @cache
 def _made_with() -> list[str]:
     settings = (str(jax.config.values[name]) for name in ("jax_enable_x64", "jax_default_matmul_precision"))
-    return [source_state(), jax.__version__, *map(library_version, ("flax", "optax")), *settings]
+    return [source_state(), jax.__version__, *map(library_state, ("flax", "optax")), *settings]

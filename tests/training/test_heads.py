@@ -116,9 +116,7 @@ def test_the_study_keeps_a_curve_whose_run_is_lost_or_starts_again(resumed, tmp_
     shutil.rmtree(tmp_path / "run")
     assert ordering.kept_curve("run") == resumed.curve[:1]
     dev = resumed.curve[0]["heads"]["dev"]
-    assert (
-        f"| 0 | {dev['mean']['f1']:.2f} | {dev['mass']['f1']:.2f} |" in ordering.curve_table(resumed.curve).markdown()
-    )
+    assert f"|0|{dev['mean']['f1']:.2f}|{dev['mass']['f1']:.2f}|" in ordering.curve_table(resumed.curve).markdown()
 
 
 def test_only_dialogues_with_links_are_watched_and_of_train_a_fixed_sample():

@@ -8,7 +8,7 @@ import pytest
 from flax import nnx
 
 from jaxdisc import InputError
-from jaxdisc.models.checkpoint.load import named_tensors
+from jaxdisc.models.network import named_parameters
 from jaxdisc.training.ordering import step
 from jaxdisc.training.ordering.micro_batches import lay_out
 from tests.support.builders import LED, lacking, write_in_pytorch
@@ -19,7 +19,8 @@ pytestmark = pytest.mark.slow  # each compiles a step
 
 
 def tensors(ordering_model, network):
-    return {name: np.array(value) for name, value in named_tensors(network, ordering_model.weight_names).items()}
+    named = named_parameters(network, ordering_model.weight_names).items()
+    return {tensor.names[0].format(n): np.array(value[...]) for tensor, own in named for n, value in enumerate(own)}
 
 
 @pytest.mark.parametrize("kind", ["small", "real", "led"])

@@ -15,7 +15,7 @@ import msgspec
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.models.backend import start_backend
 from jaxdisc.models.checkpoint.hub import cached_commit, download
-from jaxdisc.models.checkpoint.memo import Memo, library_version, source_state
+from jaxdisc.models.checkpoint.memo import Memo, library_state, source_state
 from jaxdisc.models.checkpoint.tensors import WEIGHT_FILES, TensorFiles, shards_in
 from jaxdisc.models.checkpoint.tokenizer import BareTokenizer, bare_arguments
 from jaxdisc.models.outline import Definition, Outline
@@ -74,8 +74,8 @@ class Checkpoint:
 
     def _tokenizer_memo(self) -> Memo:
         files = [path for path in self.folder.iterdir() if not path.name.endswith(_WEIGHT_ENDINGS)]
-        libraries = map(library_version, ("transformers", "tokenizers"))
-        return Memo(f"tokenizer of {self.folder.resolve()}", files, *libraries)
+        libraries = map(library_state, ("transformers", "tokenizers"))
+        return Memo(f"tokenizer of {self.folder.resolve()} by {__file__}", files, *libraries)
 
     def _read_tokenizer(self) -> Any:
         cure = "Save the model's tokenizer there with `tokenizer.save_pretrained`."
@@ -122,7 +122,7 @@ def find_checkpoint(model: str | os.PathLike[str], revision: str | None = None) 
         commit = folder.name
     elif revision is not None:
         raise InputError(f"{name} is a folder, which has no revisions. Leave out --revision, or give a Hub name.")
-    facts = library_version("transformers"), source_state()
+    facts = library_state("transformers"), source_state()
     memo = Memo(f"config of {folder.resolve()} by {__file__}", [folder / "config.json"], *facts)
     if (known := memo.recall()) is None:
         memo.keep(known := _config_and_outline(folder, name))

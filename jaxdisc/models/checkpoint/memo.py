@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ class Memo:
         subject: What the value is, and of which folder. A subject has one memo, which the next replaces.
         files: Those that it follows from. Each is known by its path, inode, size and two times, of which the time of
             change moves at every write, even where a program sets the other back.
-        facts: Whatever else it follows from, such as a library's version.
+        facts: Whatever else it follows from, such as a `library_state`.
     """
 
     def __init__(self, subject: str, files: Iterable[Path], *facts: str) -> None:
@@ -55,7 +55,11 @@ class Memo:
                 file.write(json.dumps([self._key, value]).encode())
 
 
-library_version = cache(version)
+@cache
+def library_state(name: str) -> str:
+    """A fact for what follows from a library: when it was installed, which is quicker to read than its version."""
+    spec = find_spec(name)
+    return str(spec and spec.origin and Path(spec.origin).stat().st_ctime_ns)
 
 
 @cache
