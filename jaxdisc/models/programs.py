@@ -1,59 +1,116 @@
-"""Compiled functions that a later process does not trace again.
+"""Compiled functions that a later process neither traces nor compiles again.
 
-JAX's cache keeps compiled code, but finds it only by tracing. For a small job that takes longer than the work, and
-needs Flax or Optax imported. So wherever that cache is on, the traced function is kept too, as `jax.export` writes it.
+JAX's own cache finds compiled code only by tracing, which takes longer than a small job and needs Flax or Optax
+imported. And it is switched on for a whole process, which a library should not do to the program that calls it.
 """
 
 import base64
 import hashlib
+import os
 import pickle
+import secrets
+import zlib
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, partial, wraps
-from typing import Any
+from contextlib import suppress
+from functools import lru_cache, wraps
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
 
 import jax
+from jax.experimental.serialize_executable import deserialize_and_load, serialize
+from jaxlib.xla_client import get_topology_for_devices
 
 from jaxdisc.models.checkpoint.memo import Memo, library_state, source_state
+from jaxdisc_storage.locations import cache_folder, is_url
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # or XLA's own loops use half of AVX-512
+_JAX_OPTIONS = ("enable_x64", "default_matmul_precision", "numpy_dtype_promotion", "numpy_rank_promotion")
+_LIBRARIES = ("jax", "jaxlib", "flax", "optax")
 
 
-def program(donated: int | tuple[int, ...] = ()) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """As `jax.jit`. The first argument is static and can be pickled; the result is made of tuples and lists."""
+class _Call(NamedTuple):
+    """All that a function is compiled for."""
+
+    function: Callable[..., Any]
+    donated: int | None  # the place of the argument whose memory the result may take
+    settings: Any
+    tree: Any  # of the other arguments
+    types: tuple[Any, ...]
+    device: Any
+    options: tuple[Any, ...]
+
+
+def program(donated: int | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """As `jax.jit`, outside any trace.
+
+    The first argument is static and can be pickled. The first JAX array among the others says on which device it runs.
+    """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
-        def traced(settings: Any, *arguments: Any) -> Any:
-            if not jax.config.values["jax_compilation_cache_dir"]:
-                return function(settings, *arguments)
+        def run(settings: Any, *arguments: Any) -> Any:
             leaves, tree = jax.tree.flatten(arguments)
-            return _kept(function, settings, tree, list(map(jax.typeof, leaves))).call(*leaves)
+            device = next(leaf.device for leaf in leaves if isinstance(leaf, jax.Array))
+            options = tuple(getattr(jax.config, f"jax_{name}") for name in _JAX_OPTIONS)
+            call = _Call(function, donated, settings, tree, tuple(map(jax.typeof, leaves)), device, options)
+            return _executable(call)(*arguments)
 
-        return jax.jit(traced, static_argnums=0, donate_argnums=donated, compiler_options=_CPU_OPTIONS)
+        return run
 
     return decorate
 
 
-def _kept(function: Callable[..., Any], settings: Any, tree: Any, types: list[Any]) -> jax.export.Exported:
-    call = hashlib.sha256(pickle.dumps((settings, str(tree), str(types)))).hexdigest()
-    subject = f"{function.__module__}.{function.__name__} on {jax.default_backend()} for {call}"
-    memo = Memo(f"{subject} by {__file__}", [], *_made_with())
-    if (written := memo.recall()) is None:
-        flat = jax.jit(partial(_unflattened, function, settings, tree))
-        shapes = (jax.ShapeDtypeStruct(type.shape, type.dtype, weak_type=type.weak_type) for type in types)
-        written = base64.b64encode(jax.export.export(flat)(*shapes).serialize()).decode()
-        memo.keep(written)
-    exported = jax.export.deserialize(bytearray(base64.b64decode(written)))
-    # It was made for this back end. If that is named the CPU, JAX imports SciPy for LAPACK, which no program uses.
-    return replace(exported, platforms=("this",), disabled_safety_checks=(jax.export.DisabledSafetyCheck.platform(),))
+@lru_cache(maxsize=256)
+def _executable(call: _Call) -> Callable[..., Any]:
+    lock = Lock()  # or two threads would compile the same
+    compiled = None
+
+    def run(*arguments: Any) -> Any:
+        nonlocal compiled
+        with lock:
+            if compiled is None:
+                compiled = _kept(call, arguments)
+        return compiled(*arguments)
+
+    return run
 
 
-def _unflattened(function: Callable[..., Any], settings: Any, tree: Any, *leaves: Any) -> Any:
-    return function(settings, *jax.tree.unflatten(tree, leaves))
+def _kept(call: _Call, arguments: tuple[Any, ...]) -> jax.stages.Compiled:
+    """An entry that is damaged, or a back end that cannot write or read one, costs only time."""
+    memo = None
+    with suppress(Exception):
+        memo = _memo(call)
+        if memo and (written := memo.recall()):
+            parts = pickle.loads(zlib.decompress(base64.b64decode(written)))
+            return deserialize_and_load(*parts, backend=call.device.client, execution_devices=[call.device])
+    compiled = _compiled(call, arguments, anew=memo is not None)
+    if memo:
+        with suppress(Exception):
+            memo.keep(base64.b64encode(zlib.compress(pickle.dumps(serialize(compiled)), 1)).decode())
+    return compiled
 
 
-@cache
-def _made_with() -> list[str]:
-    settings = (str(jax.config.values[name]) for name in ("jax_enable_x64", "jax_default_matmul_precision"))
-    return [source_state(), jax.__version__, *map(library_state, ("flax", "optax")), *settings]
+def _compiled(call: _Call, arguments: tuple[Any, ...], anew: bool) -> jax.stages.Compiled:
+    """With `anew`, under a name that JAX's cache cannot have: what comes from there is serialised without its code."""
+
+    def function(*arguments: Any) -> Any:
+        return call.function(call.settings, *arguments)
+
+    function.__name__ = call.function.__name__ + (f"_{secrets.token_hex(8)}" if anew else "")
+    donated = () if call.donated is None else call.donated - 1
+    with jax.default_device(call.device):
+        return jax.jit(function, donate_argnums=donated).lower(*arguments).compile(_CPU_OPTIONS)
+
+
+def _memo(call: _Call) -> Memo | None:
+    if not jax.config.values["jax_enable_compilation_cache"]:
+        return None
+    chosen = jax.config.values["jax_compilation_cache_dir"]
+    folder = Path(chosen) if chosen and not is_url(chosen) else cache_folder() / "jax"
+    # The fingerprint is how JAX's cache tells kinds of processors and cards apart.
+    machine = get_topology_for_devices([call.device]).fingerprint(), call.device.client.platform_version
+    described = call.settings, str(call.tree), str(call.types), call.options, call.device.id, machine
+    key = hashlib.sha256(pickle.dumps((described, os.environ.get("XLA_FLAGS")))).hexdigest()
+    subject = f"{call.function.__module__}.{call.function.__name__} for {key} by {__file__}"
+    return Memo(subject, [], source_state(), *map(library_state, _LIBRARIES), folder=folder)

@@ -30,10 +30,11 @@ class Memo:
         files: Those that it follows from. Each is known by its path, inode, size and two times, of which the time of
             change moves at every write, even where a program sets the other back.
         facts: Whatever else it follows from, such as a `library_state`.
+        folder: Where it is kept, if not with what is known of models.
     """
 
-    def __init__(self, subject: str, files: Iterable[Path], *facts: str) -> None:
-        self._path = cache_folder() / "models" / f"{digest(subject)[:32]}.json"
+    def __init__(self, subject: str, files: Iterable[Path], *facts: str, folder: Path | None = None) -> None:
+        self._path = (folder or cache_folder() / "models") / f"{digest(subject)[:32]}.json"
         states = {str(file.absolute()): file.stat() for file in files if file.is_file()}
         stamps = {name: [s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns] for name, s in states.items()}
         self._key = [subject, __version__, *facts, stamps]

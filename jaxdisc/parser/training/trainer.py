@@ -30,7 +30,7 @@ def train(
     """A step for each of `rates`, on `loss(weights, *batch)`. All batches have one shape, so it compiles once."""
     leaves, tree = jax.tree.flatten(weights)
     method = _Method(loss, optimiser, tree)
-    state = _start(method, leaves)
+    state = _start(method, jax.device_put(leaves))
     for rate, batch in zip(rates, batches, strict=False):
         state = _step(method, state, batch, rate)
         on_step()
