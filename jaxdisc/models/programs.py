@@ -53,8 +53,8 @@ def program(donated: int | None = None) -> Callable[[Callable[..., Any]], Callab
             leaves, tree = jax.tree.flatten(arguments)
             device = next(leaf.device for leaf in leaves if isinstance(leaf, jax.Array))
             options = tuple(getattr(jax.config, f"jax_{name}") for name in _JAX_OPTIONS)
-            call = _Call(function, donated, settings, tree, tuple(map(jax.typeof, leaves)), device, options)
-            return _executable(call)(*arguments)
+            types = tuple((leaf.shape, leaf.dtype) if hasattr(leaf, "shape") else type(leaf) for leaf in leaves)
+            return _executable(_Call(function, donated, settings, tree, types, device, options))(*arguments)
 
         return run
 
@@ -84,33 +84,39 @@ def _kept(call: _Call, arguments: tuple[Any, ...]) -> jax.stages.Compiled:
         if memo and (written := memo.recall()):
             parts = pickle.loads(zlib.decompress(base64.b64decode(written)))
             return deserialize_and_load(*parts, backend=call.device.client, execution_devices=[call.device])
-    compiled = _compiled(call, arguments, anew=memo is not None)
-    if memo:
-        with suppress(Exception):
-            memo.keep(base64.b64encode(zlib.compress(pickle.dumps(serialize(compiled)), 1)).decode())
+    if not memo:
+        return _compiled(call, arguments, call.function.__name__)
+    # What comes from JAX's cache is serialised without its code, so the name is one that it cannot have.
+    name = f"{call.function.__name__}_{secrets.token_hex(8)}"
+    compiled = _compiled(call, arguments, name)
+    with suppress(Exception):
+        memo.keep(base64.b64encode(zlib.compress(pickle.dumps(serialize(compiled)), 1)).decode())
+        for never_read in _folder().glob(f"*{name}-*"):
+            never_read.unlink()
     return compiled
 
 
-def _compiled(call: _Call, arguments: tuple[Any, ...], anew: bool) -> jax.stages.Compiled:
-    """With `anew`, under a name that JAX's cache cannot have: what comes from there is serialised without its code."""
-
+def _compiled(call: _Call, arguments: tuple[Any, ...], name: str) -> jax.stages.Compiled:
     def function(*arguments: Any) -> Any:
         return call.function(call.settings, *arguments)
 
-    function.__name__ = call.function.__name__ + (f"_{secrets.token_hex(8)}" if anew else "")
+    function.__name__ = name
     donated = () if call.donated is None else call.donated - 1
     with jax.default_device(call.device):
         return jax.jit(function, donate_argnums=donated).lower(*arguments).compile(_CPU_OPTIONS)
 
 
+def _folder() -> Path:
+    chosen = jax.config.values["jax_compilation_cache_dir"]
+    return Path(chosen) if chosen and not is_url(chosen) else cache_folder() / "jax"
+
+
 def _memo(call: _Call) -> Memo | None:
     if not jax.config.values["jax_enable_compilation_cache"]:
         return None
-    chosen = jax.config.values["jax_compilation_cache_dir"]
-    folder = Path(chosen) if chosen and not is_url(chosen) else cache_folder() / "jax"
     # The fingerprint is how JAX's cache tells kinds of processors and cards apart.
     machine = get_topology_for_devices([call.device]).fingerprint(), call.device.client.platform_version
     described = call.settings, str(call.tree), str(call.types), call.options, call.device.id, machine
     key = hashlib.sha256(pickle.dumps((described, os.environ.get("XLA_FLAGS")))).hexdigest()
     subject = f"{call.function.__module__}.{call.function.__name__} for {key} by {__file__}"
-    return Memo(subject, [], source_state(), *map(library_state, _LIBRARIES), folder=folder)
+    return Memo(subject, [], source_state(), *map(library_state, _LIBRARIES), folder=_folder())
