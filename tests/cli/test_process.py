@@ -99,8 +99,8 @@ from jaxdisc import cli
 def work(**_):
     import jax, jax._src.compiler
     print(jax.jit(lambda x: x + 1)(1), jax.jit(abs)(-3))
-    options = jax._src.compiler.get_compile_options(1, 1).executable_build_options.debug_options
-    print(repr(options.xla_gpu_per_fusion_autotune_cache_dir))
+    options = jax._src.compiler.get_compile_options(1, 1)  # which owns the memory of its parts
+    print(repr(options.executable_build_options.debug_options.xla_gpu_per_fusion_autotune_cache_dir))
 cli.stores.add_commands = lambda command: [command(name, "", work) for name in ("info", "verify", "pack", "merge")]
 cli.run("info")
 """
