@@ -77,3 +77,11 @@ def test_settings_take_effect(store):
     parser = jaxdisc.fit(store, cues_only=True, reach=4, hidden=6, learning_rate=1e-9, epochs=0, progress=False)
     weights = parser.stages[-1].weights
     assert parser.reach == 4 and weights.link.shape == (5, 3, 3) and abs(weights.type).max() < 1e-6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("many", "widths"), [(2_000, [32, 16]), (10, [64, 32])])
+def test_many_labels_get_wider_scorers(store, monkeypatch, many, widths):
+    monkeypatch.setattr("jaxdisc.parser.training.settings._MANY_LABELS", many)
+    parser = jaxdisc.fit(store, size=10, epochs=0, progress=False)
+    assert [own.stages[-1].weights.link.shape[-1] for own in (parser, parser.cues_only)] == widths

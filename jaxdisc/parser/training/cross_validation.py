@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from jaxdisc.import_lock import IMPORTING
 from jaxdisc.metrics.scores import link_counts, link_scores
@@ -67,7 +68,8 @@ def fit_side_by_side(
             raise InterruptedError
         bar.update()
 
-    with ThreadPoolExecutor() as threads:
+    # NumPy's further threads would spin after each product, on the cores that train.
+    with threadpool_limits(1), ThreadPoolExecutor() as threads:
         means = [threads.submit(_means, plan, data) for plan in plans]
         # Imports, which bad input should not have to wait for.
         start_backend()

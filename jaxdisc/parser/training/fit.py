@@ -66,7 +66,7 @@ def fit(
     cues: OwnCues | None = None,
     start: Parser | str | os.PathLike[str] | None = None,
     reach: int | None = None,
-    hidden: int = 64,
+    hidden: int | None = None,
     epochs: int = 14,
     learning_rate: float | None = None,
     dropout: float | None = None,
@@ -92,7 +92,8 @@ def fit(
         start: The base parser, its name or its file, or "none". By default `general`, unless that has learnt from
             the labelled dialogues. It must read the same attention, or none.
         reach: How many units back to look for a parent. By default, as far as nearly all links go.
-        hidden: The width of a scorer's layers. One that reads no attention has half of it.
+        hidden: The width of a scorer's layers. By default 32, and 64 from 2,000 labelled units on. One that reads no
+            attention has half of it.
         epochs: Passes over the labelled dialogues, on top of a least number of steps.
         learning_rate: AdamW's, at its peak. By default from 0.01 down, as the steps get more.
         dropout: The share of the heads, the vectors' components and the words that a step leaves out. By default from

@@ -23,7 +23,7 @@ class Settings:
     """What a user may choose, as `fit` describes it. Where one is None, it depends on the labels."""
 
     reach: int | None
-    hidden: int
+    hidden: int | None
     epochs: int
     learning_rate: float | None
     dropout: float | None
@@ -31,7 +31,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.reach is not None:
             _check_whole("reach", self.reach, 2, _LONGEST_REACH)
-        _check_whole("hidden", self.hidden, 2, 1_024)
+        if self.hidden is not None:
+            _check_whole("hidden", self.hidden, 2, 1_024)
         _check_whole("epochs", self.epochs, 0, 10_000)
         if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
             raise InputError(f"learning_rate is {self.learning_rate!r}. Give a number above 0 and up to 1.")
@@ -55,6 +56,7 @@ class Capacity(NamedTuple):
 
     heads: int  # the most that are read, where a base parser can tell which matter
     attention_axes: int | None  # the principal ones that are kept, if not all
+    hidden: int
     components: int  # of a unit's vector
     words: int
     least_vector_dropout: float
@@ -65,8 +67,8 @@ class Capacity(NamedTuple):
 def capacity_for(labelled_units: int) -> Capacity:
     heads = max(_LEAST_HEADS, labelled_units // _LABELS_A_HEAD)
     if labelled_units < _MANY_LABELS:
-        return Capacity(heads, None, 128, words=0, least_vector_dropout=0, weight_decay=0.05, counts_repeats=False)
-    return Capacity(heads, 192, 256, words=300, least_vector_dropout=0.6, weight_decay=1.0, counts_repeats=True)
+        return Capacity(heads, None, 32, 128, words=0, least_vector_dropout=0, weight_decay=0.05, counts_repeats=False)
+    return Capacity(heads, 192, 64, 256, words=300, least_vector_dropout=0.6, weight_decay=1.0, counts_repeats=True)
 
 
 def _check_whole(name: str, number: object, least: int, most: int) -> None:

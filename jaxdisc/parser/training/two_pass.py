@@ -83,7 +83,7 @@ def fit_scorers(
         cues=features.cues * whitening.cues, attention=dot(features.attention, whitening.attention)
     )
     rng = np.random.default_rng(seed)
-    hidden = settings.hidden if features.attention.shape[-1] else settings.hidden // 2
+    hidden = (settings.hidden or capacity.hidden) // (1 if features.attention.shape[-1] else 2)
     initial = _initial_weights(features, hidden, len(data.types), rng)
     if mean_odds is not None:
         initial = _following_base(initial, whitening, mean_odds)
