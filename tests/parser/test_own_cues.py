@@ -85,3 +85,9 @@ def test_many_labels_get_wider_scorers(store, monkeypatch, many, widths):
     monkeypatch.setattr("jaxdisc.parser.training.settings._MANY_LABELS", many)
     parser = jaxdisc.fit(store, size=10, epochs=0, progress=False)
     assert [own.stages[-1].weights.link.shape[-1] for own in (parser, parser.cues_only)] == widths
+
+
+@pytest.mark.slow
+def test_the_highest_learning_rate_does_not_blow_up_the_weights(store):
+    parser = jaxdisc.fit(store, size=10, cues_only=True, learning_rate=1, progress=False)
+    assert abs(parser.stages[-1].weights.link).max() < 100

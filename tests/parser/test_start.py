@@ -9,7 +9,7 @@ from jaxdisc import InputError
 from jaxdisc.parser.features.band import Features, text_features
 from jaxdisc.parser.parser import hashes_of
 from jaxdisc.parser.stages.two_pass import blended
-from jaxdisc.parser.training.cross_validation import best_own_share
+from jaxdisc.parser.training.cross_validation import own_share_for
 from jaxdisc.parser.training.two_pass import agreement_with_base
 from tests.parser.conftest import batch_of
 from tests.parser.test_parsers import VERSION_1
@@ -40,14 +40,24 @@ def test_a_head_agrees_with_the_base_by_what_tells_a_units_candidates_apart():
     assert abs(agreement_with_base(features)[3]) < 0.1
 
 
+def one_knows(knows, labels):
+    gold = np.eye(5, dtype=bool)[np.random.default_rng(0).integers(5, size=labels)]
+    chances = dict.fromkeys(["start", "scorer"], np.full((labels, 5), 0.2)) | {knows: np.where(gold, 0.8, 0.05)}
+    own, base = np.log(chances["scorer"]), np.log(chances["start"])
+    features = Features(np.ones((labels, 4), bool), np.stack([base[:, :-1] - base[:, -1:]] * 3, axis=-1), None, None)
+    return own, features, gold
+
+
 @pytest.mark.parametrize(("knows", "expected"), [("start", 0), ("scorer", 1)])
 def test_cross_validation_gives_the_say_to_whichever_knows_the_labels(knows, expected):
-    gold = np.eye(5, dtype=bool)[np.random.default_rng(0).integers(5, size=60)]
-    chances = {"start": np.full((60, 5), 0.2), "scorer": np.full((60, 5), 0.2)} | {knows: np.where(gold, 0.8, 0.05)}
-    own, base = np.log(chances["scorer"]), np.log(chances["start"])
-    features = Features(np.ones((60, 4), bool), np.stack([base[:, :-1] - base[:, -1:]] * 3, axis=-1), None, None)
-    assert best_own_share(own, features, gold) == expected
-    np.testing.assert_allclose(np.exp(blended(own, features, expected)), chances[knows], rtol=1e-5)
+    own, features, gold = one_knows(knows, 600)
+    assert own_share_for(own, features, gold) == expected
+    np.testing.assert_allclose(np.exp(blended(own, features, expected)), np.where(gold, 0.8, 0.05), rtol=1e-5)
+
+
+def test_a_few_labels_give_neither_the_whole_say():
+    low, high = (own_share_for(*one_knows(knows, 10)) for knows in ("start", "scorer"))
+    assert 0.1 < low < 0.3 < high < 0.8
 
 
 @pytest.mark.parametrize(

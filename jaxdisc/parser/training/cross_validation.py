@@ -29,8 +29,10 @@ from jaxdisc.parser.training.settings import Settings, capacity_for
 from jaxdisc_storage import Dialogue, Identity
 
 _HEADS_KEPT = 20
-_OWN_SHARES = [tenths / 10 for tenths in range(11)]
+_OWN_SHARES = np.arange(11) / 10
 _TEMPERATURES = (1, 1.3, 1.7)
+_WEIGHT_OF_A_LABEL = 0.25  # as evidence for a share: the labels of one dialogue are far from independent
+_DOUBT = 5  # the log prior of a share falls by this much from 0 to 1
 _ENSEMBLE_GAIN = 2  # in the odds of the share: five scorers on all labels are better than the one that was held out
 _MISLABELLED = 1e-3  # so that no one label decides
 _PRIOR = 2.0  # pulls the calibration towards changing nothing, which matters with few labels
@@ -106,7 +108,7 @@ def _fit_one(
     held_out = Chart(batch.known, batch.band(data.reach), *_held_out_scores(weights, features, data.targets.folds))
     own_share = 1.0
     if base is not None:
-        own_share = best_own_share(held_out.log_chances, plan.features, gold)
+        own_share = own_share_for(held_out.log_chances, plan.features, gold)
         held_out = held_out._replace(log_chances=blended(held_out.log_chances, plan.features, own_share))
     chosen = choose(held_out, batch, "graph") & data.labelled[:, None]
     parser = Parser(
@@ -135,14 +137,19 @@ def _held_out_scores(weights: Weights, features: Features, folds: np.ndarray) ->
     return list(map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def best_own_share(held_out: np.ndarray, features: Features, gold: np.ndarray) -> float:
-    """From the share under which held-out log chances give the labels the highest likelihood, at any temperature."""
+def own_share_for(held_out: np.ndarray, features: Features, gold: np.ndarray) -> float:
+    """From the posterior mean of the share, given how likely the held-out log chances make the labels.
 
-    def likelihood(pair: tuple[float, float]) -> float:
-        right = (np.exp(blended(held_out, features, *pair)) * gold).sum(axis=1)
+    With ten dialogues the likeliest share is largely luck, and is often 0, which would waste the labels.
+    """
+
+    def log_likelihood(share: float, temperature: float) -> float:
+        right = (np.exp(blended(held_out, features, share, temperature)) * gold).sum(axis=1)
         return float(np.log(right + _MISLABELLED).sum())
 
-    share, _ = max(product(_OWN_SHARES, _TEMPERATURES), key=likelihood)
+    evidence = np.array([[log_likelihood(share, each) for share in _OWN_SHARES.tolist()] for each in _TEMPERATURES])
+    posterior = np.exp(_WEIGHT_OF_A_LABEL * (evidence - evidence.max()) - _DOUBT * _OWN_SHARES).sum(0)
+    share = float(np.average(_OWN_SHARES, weights=posterior))
     return round(_ENSEMBLE_GAIN * share / (_ENSEMBLE_GAIN * share + 1 - share), 2)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from jaxdisc_storage import InputError
 
 _LONGEST_REACH = 128
-_MANY_LABELS = 2_000  # units
+_FEW_LABELS = 300  # units
+_MANY_LABELS = 2_000
 _FEW_AND_SOME_LABELS = (100, 400)  # units, between which the one dropout passes into the other
 _LEAST_HEADS = 96
 _LABELS_A_HEAD = 10
@@ -67,7 +68,8 @@ class Capacity(NamedTuple):
 def capacity_for(labelled_units: int) -> Capacity:
     heads = max(_LEAST_HEADS, labelled_units // _LABELS_A_HEAD)
     if labelled_units < _MANY_LABELS:
-        return Capacity(heads, None, 32, 128, words=0, least_vector_dropout=0, weight_decay=0.05, counts_repeats=False)
+        decay = 4.0 if labelled_units < _FEW_LABELS else 2.0  # each value is compiled for
+        return Capacity(heads, None, 32, 128, words=0, least_vector_dropout=0, weight_decay=decay, counts_repeats=False)
     return Capacity(heads, 192, 64, 256, words=300, least_vector_dropout=0.6, weight_decay=1.0, counts_repeats=True)
 
 

@@ -91,8 +91,10 @@ def fit_scorers(
     laid_out = (lay_out(runs, features, data.targets) for runs in batches(data, rng))
     masked = ((batch, targets, _dropout_masks(batch, hidden, dropouts, rng)) for batch, targets in laid_out)
     steps = steps_for(data, settings)
-    rates = learning_rates(settings.peak_rate(steps), steps, WARM_UP, decay=steps // 2)
-    optimiser = AdamW(b2=0.99, weight_decay=capacity.weight_decay, decays=_decaying)
+    peak = settings.peak_rate(steps)
+    rates = learning_rates(peak, steps, WARM_UP, decay=steps // 2)
+    weight_decay = min(capacity.weight_decay, 1 / peak)  # more would throw the weights past 0
+    optimiser = AdamW(b2=0.99, weight_decay=weight_decay, decays=_decaying)
     trained = train(_loss, initial, masked, optimiser, rates, on_step)
 
     types = slice(len(data.types))
