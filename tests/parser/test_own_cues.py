@@ -89,5 +89,5 @@ def test_many_labels_get_wider_scorers(store, monkeypatch, many, widths):
 
 @pytest.mark.slow
 def test_the_highest_learning_rate_does_not_blow_up_the_weights(store):
-    parser = jaxdisc.fit(store, size=10, cues_only=True, learning_rate=1, progress=False)
+    parser = jaxdisc.fit(store, size=10, cues_only=True, start="none", learning_rate=1, progress=False)
     assert abs(parser.stages[-1].weights.link).max() < 100
