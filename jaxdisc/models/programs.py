@@ -24,7 +24,7 @@ from jaxlib.xla_client import get_topology_for_devices
 from jaxdisc.models.checkpoint.memo import Memo, library_state, source_state
 from jaxdisc_storage.locations import cache_folder, is_url
 
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # or XLA's own loops use half of AVX-512
+_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # or XLA's own loops use half of AVX-512
 _JAX_OPTIONS = ("enable_x64", "default_matmul_precision", "numpy_dtype_promotion", "numpy_rank_promotion")
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax")
 
@@ -82,8 +82,8 @@ def _kept(call: _Call, arguments: tuple[Any, ...]) -> jax.stages.Compiled:
     with suppress(Exception):
         memo = _memo(call)
         if memo and (written := memo.recall()):
-            parts = pickle.loads(zlib.decompress(base64.b64decode(written)))
-            return deserialize_and_load(*parts, backend=call.device.client, execution_devices=[call.device])
+            code, inputs, outputs = pickle.loads(zlib.decompress(base64.b64decode(written)))
+            return deserialize_and_load(code, inputs, outputs, call.device.client, execution_devices=[call.device])
     if not memo:
         return _compiled(call, arguments, call.function.__name__)
     # What comes from JAX's cache is serialised without its code, so the name is one that it cannot have.
