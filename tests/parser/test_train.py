@@ -1,5 +1,6 @@
 from itertools import islice
 
+import jax
 import numpy as np
 import pytest
 
@@ -41,7 +42,7 @@ def test_a_unit_teaches_only_beside_all_its_candidates_and_every_unit_teaches(di
 def test_every_product_asks_for_full_precision(monkeypatch):
     """A GPU would otherwise multiply in TF32."""
 
-    step = trainer._step
+    step = jax.jit(trainer._step.__wrapped__, static_argnums=0)
 
     def lower(*arguments):
         raise InterruptedError(step.lower(*arguments).as_text())

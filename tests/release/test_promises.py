@@ -17,6 +17,7 @@ MODEL = FIRST / "model"
 POSITIONAL = "POSITIONAL_OR_KEYWORD"
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxdisc_storage.InputWarning")
+NEW_DEFAULTS = {("jaxdisc.fit", "hidden"): "None"}  # changed on purpose since the release
 
 
 def recorded(name):
@@ -51,8 +52,15 @@ def test_every_call_in_python_still_binds():
             continue
         by_position = [parameter for parameter in old if parameter[1] == POSITIONAL]
         assert new[: len(by_position)] == by_position, name
-        assert [parameter for parameter in old if parameter not in new] == [], name
+        expected = [[key, kind, NEW_DEFAULTS.get((name, key), default)] for key, kind, default in old]
+        assert [parameter for parameter in expected if parameter not in new] == [], name
         assert [parameter for parameter in new if parameter not in old and parameter[2] is None] == [], name
+
+
+@pytest.mark.parametrize(("name", "key"), NEW_DEFAULTS)
+def test_the_changelog_says_how_to_keep_an_old_default(name, key):
+    [old] = [default for own, _, default in recorded("python")[name] if own == key]
+    assert f"`{key}={old}`" in (RELEASE.parents[2] / "CHANGELOG.md").read_text()
 
 
 def test_every_command_line_still_parses():
