@@ -42,6 +42,21 @@ def tiny(tmp_path_factory):
     return write_checkpoint(tmp_path_factory.mktemp("models") / "tiny")
 
 
+@pytest.fixture
+def nothing_compiled():
+    """For a test that counts traces or compilations: no program comes from an earlier test, or from the disk."""
+    import jax
+
+    from jaxdisc.models import programs
+
+    programs._executable.cache_clear()
+    jax.clear_caches()
+    before = jax.config.jax_enable_compilation_cache
+    jax.config.update("jax_enable_compilation_cache", False)
+    yield
+    jax.config.update("jax_enable_compilation_cache", before)
+
+
 @pytest.fixture(scope="session")
 def sample_store(tiny, tmp_path_factory):
     return jaxdisc.build(out=tmp_path_factory.mktemp("stores") / "demo.zarr", model=tiny, progress=False)

@@ -125,13 +125,13 @@ def test_a_long_new_build_says_where_bfloat16_would_be_faster(build, monkeypatch
     assert caplog.text.count("--precision bfloat16") == says
 
 
+@pytest.mark.usefixtures("nothing_compiled")
 def test_each_shape_is_traced_once_across_parts_and_layers(build, monkeypatch):
     shapes, project = [], PostNormLayer.project
     monkeypatch.setattr(
         PostNormLayer, "project", lambda self, x, rows, _: shapes.append((len(x), rows)) or project(self, x, rows, _)
     )
     monkeypatch.setattr("jaxdisc.attention.packing.PART_TOKENS", 600)
-    jax.clear_caches()
     assert build(SAMPLE).describe()["parts"] > 4
     assert 1 <= len(shapes) == len(set(shapes)) <= 3
 

@@ -104,6 +104,7 @@ def test_options_that_are_not_implemented_are_refused_by_name(case, changes, nam
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("nothing_compiled")
 def test_more_layers_compile_nothing_more_and_bfloat16_weights_stay_narrow(tiny, tmp_path):
     model = write("llama 3", tiny, tmp_path, num_hidden_layers=9)
     list(jaxdisc.Encoder(model, layers=range(3))(SAMPLE[:1]))
